@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the long builds")
+
+
+def pytest_configure():
+    for name in ("XJETSON_JETPACK", "XJETSON_BACKEND"):
+        os.environ.pop(name, None)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="needs --slow"))

@@ -1,0 +1,5 @@
+import sys
+
+from xjetson.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Signed indexes, resolving and .deb files."""

@@ -1,0 +1,41 @@
+"""Boards and their SoCs, from sysroots/boards.toml."""
+
+from functools import cache
+
+from xjetson.data import Model, data_path, read_toml, validate
+
+
+class Soc(Model):
+    name: str
+    sm: int
+    compatible: str
+    """Its entry in the device tree's `compatible` list."""
+    cpu_flags: tuple[str, ...]
+    """What gcc may assume of the CPU."""
+    qemu_cpu: str
+    """The emulated core whose instruction set is nearest to the real one."""
+
+    @property
+    def capability(self) -> str:
+        """The SM as NVIDIA writes a compute capability: "5.3"."""
+        return f"{self.sm // 10}.{self.sm % 10}"
+
+
+class Board(Model):
+    name: str
+    title: str
+    soc: Soc
+    memory_gb: int
+    """Of the smallest common module."""
+
+
+@cache
+def boards() -> dict[str, Board]:
+    """Every board by name, oldest SoC first."""
+    path = data_path("sysroots", "boards.toml")
+    table = read_toml(path)
+    socs = {name: {"name": name, **soc} for name, soc in table["socs"].items()}
+    return {
+        name: validate(Board, {**board, "name": name, "soc": socs[board["soc"]]}, path)
+        for name, board in table["boards"].items()
+    }

@@ -1,0 +1,89 @@
+"""Where packages come from and which to take: the part of a release file that fetching reads.
+
+Strings may hold `{placeholders}`, which `Target.variables` fills in.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import StringConstraints
+
+from xjetson.data import Model
+
+Fingerprint = Annotated[str, StringConstraints(pattern=r"^[0-9A-F]{40}$")]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+
+Side = Literal["sysroot", "toolchain", "tools"]
+"""The tree that a package goes into: the board's, the release's x86 side, or the pinned tools."""
+
+
+class Archive(Model):
+    """One publisher's server, which `--mirror NAME=URL` replaces."""
+
+    url: str
+    fingerprints: tuple[Fingerprint, ...]
+    """The primary keys whose signature counts."""
+    key: str | None = None
+    """The public keys, as an address relative to `url`..."""
+    key_package: str | None = None
+    """...or as the name of the archive's own package that holds them."""
+    host_sources: str | None = None
+    """On a host with this os-release ID, the host's own APT mirror is tried before `url`."""
+
+
+class Repository(Model):
+    """One signed index in an archive."""
+
+    archive: str
+    path: str = ""
+    suite: str = ""
+    """Empty for a flat repository."""
+    components: tuple[str, ...] = ("main",)
+
+
+class Group(Model):
+    """Packages that are chosen and laid out alike."""
+
+    side: Side = "sysroot"
+    repositories: tuple[str, ...] = ()
+    """Where to look; with none, the packages come from the user's `--from` folder."""
+    names: tuple[str, ...]
+    """A name alone, or `name=VERSION` with a glob for the version."""
+    version: str = "*"
+    """The glob for names without one. The highest version that matches is taken."""
+    depends: bool = False
+    """Whether their dependencies come too."""
+    socs: tuple[str, ...] = ()
+    """The SoCs that need the group; with none, all do."""
+    only: tuple[str, ...] = ()
+    """Globs of the paths to unpack; with none, all are."""
+    also: dict[str, str] = {}
+    """Folder -> another folder in which its files appear too."""
+
+
+class Installer(Model):
+    """A file that the user downloads from NVIDIA and passes in the `--from` folder."""
+
+    file: str
+    """A glob for its name."""
+    where: str
+    """Its address, or how else to get it."""
+    sha256: Sha256 | None = None
+    socs: tuple[str, ...] = ()
+    member: str | None = None
+    """For a tarball: the tarball inside it that is unpacked into the sysroot."""
+    only: tuple[str, ...] = ()
+    """Globs of the paths to unpack from `member`."""
+
+
+class PackageSet(Model):
+    archives: dict[str, Archive]
+    repositories: dict[str, Repository]
+    """In order of preference: `--with` takes a package from the first archive that has it."""
+    groups: dict[str, Group]
+    installers: dict[str, Installer] = {}
+    never: tuple[str, ...] = ()
+    """Globs of package names that no dependency pulls in."""
+    links: dict[str, str] = {}
+    """Path -> where it points: what the packages' maintainer scripts would link in the sysroot."""
+    library_path: tuple[str, ...] = ()
+    """Folders with libraries that the board's loader knows beyond the standard ones."""

@@ -1,0 +1,71 @@
+"""Targets: boards, a release and a Python version that go together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from xjetson.catalog.boards import Board
+from xjetson.catalog.releases import Release, jetpacks
+from xjetson.errors import UsageError
+
+TRIPLE = "aarch64-linux-gnu"
+
+
+@dataclass(frozen=True)
+class Target:
+    boards: tuple[Board, ...]
+    """Oldest SoC first."""
+    release: Release
+    python: str
+
+    @property
+    def board(self) -> Board:
+        """The board whose CPU all of them can stand in for."""
+        return self.boards[0]
+
+    @property
+    def sms(self) -> tuple[int, ...]:
+        return tuple(sorted({board.soc.sm for board in self.boards}))
+
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(board.soc.capability for board in self.boards))
+
+    @property
+    def python_version(self) -> tuple[int, int]:
+        major, minor = self.python.split(".")
+        return int(major), int(minor)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What the `{placeholders}` of the release's file stand for."""
+        versions = self.release.versions
+        return {
+            **versions.model_dump(exclude_none=True),
+            "cuda_dashed": versions.cuda.replace(".", "-"),
+            "cuda_major": versions.cuda.split(".")[0],
+            "cuda_target": self.release.cuda_target,
+            "l4t": self.release.l4t[-1] if self.release.l4t else "",
+            "python": self.python,
+            "soc": self.board.soc.name,
+            "triple": TRIPLE,
+            **{f"so_{name}": suffix for name, suffix in self.release.sonames.items()},
+            **self.release.variables,
+        }
+
+    def __str__(self) -> str:
+        boards = ", ".join(f"{board.name} (sm_{board.soc.sm})" for board in self.boards)
+        return f"{boards}, {self.release.title}, Python {self.python}"
+
+
+def make_target(boards: Iterable[Board], release: Release, python: str | None = None) -> Target:
+    """Check that the release supports the boards. The Python defaults to the release's own."""
+    chosen = tuple(sorted(dict.fromkeys(boards), key=lambda board: board.soc.sm))
+    for board in chosen:
+        if board.name not in release.boards:
+            names = [jetpack.name for jetpack in jetpacks(board.name)]
+            raise UsageError(
+                f"{release.title} does not support the {board.title}.",
+                f"Its JetPacks are {', '.join(names)}; {release.title} is for "
+                f"{', '.join(release.boards)}.",
+            )
+    return Target(chosen, release, python or release.versions.python)

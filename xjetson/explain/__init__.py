@@ -1,0 +1,1 @@
+"""Diagnosis of build, install and import logs."""
