@@ -15,7 +15,7 @@ class Config(Model):
     jetpack: str | None = None
     release: str | None = None
     python: str | None = None
-    extras: tuple[str, ...] = Field((), alias="with")
+    extras: tuple[str, ...] = Field(default=(), alias="with")
     lock: str | None = None
     mirror: tuple[str, ...] = ()
 

@@ -39,6 +39,8 @@ class Lines(Progress):
 
     @contextmanager
     def task(self, title: str, total: int, unit: str) -> Iterator[Task]:
+        shown = time.monotonic()
+
         def amount(count: int) -> str:
             return size_text(count) if unit == "B" else f"{count} {unit}"
 
@@ -48,7 +50,6 @@ class Lines(Progress):
                 shown = time.monotonic()
                 self.note(f"{title}: {amount(done)} of {amount(total)}")
 
-        shown = time.monotonic()
         self.note(f"{title}: {amount(total)}" if total else title)
         yield _Counter(total, show)
 
