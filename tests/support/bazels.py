@@ -1,0 +1,105 @@
+"""Real Bazels, from their makers' npm packages and conda-forge, and how to run them offline."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.cache import cached
+
+NEWEST_ON_NPM = (2, 1)
+
+# A network namespace with no interface that is up: Bazel can reach nothing, and needs --batch.
+OFFLINE = ["unshare", "--user", "--map-root-user", "--net"]
+
+# What newer Bazels would download before they look at any target, as far as C++ needs it.
+NATIVE_RULES = {
+    "rules_cc/cc/defs.bzl": "cc_binary cc_import cc_library cc_test cc_toolchain "
+    "cc_toolchain_suite",
+    "rules_java/java/defs.bzl": "java_binary java_import java_library java_runtime java_toolchain",
+}
+
+
+def program(name):
+    if not shutil.which(name):
+        pytest.skip(f"needs {name} on PATH")
+    return name
+
+
+def _from_npm(version, folder):
+    package = f"@bazel/bazel-linux_x64@{version}"
+    subprocess.run([program("npm"), "pack", "--silent", package], cwd=folder, check=True)
+    (archive,) = folder.glob("*.tgz")
+    with tarfile.open(archive) as tar, (folder / "bazel").open("wb") as binary:
+        shutil.copyfileobj(tar.extractfile(f"package/bazel-{version}-linux-x86_64"), binary)
+    archive.unlink()
+
+
+def _from_conda(version, folder):
+    """This build finds its libraries only from the install base that its package brings."""
+    prefix = folder / "conda"
+    create = [program("micromamba"), "create", "--quiet", "--yes", "--always-copy"]
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    subprocess.run([*create, *channel, "--prefix", prefix, f"bazel={version}"], check=True)
+    real = next(p for p in (prefix / "bin/bazel-real", prefix / "bin/bazel") if p.exists())
+    java = prefix / "lib/jvm" if (prefix / "lib/jvm").exists() else prefix
+    command = [str(real), f"--server_javabase={java}"]
+    for base in prefix.glob("share/bazel/install/*"):
+        command.append(f"--install_base={base}")
+        for path in base.rglob("*"):  # Bazel takes an earlier date for a damaged installation.
+            os.utime(path, (1 << 32, 1 << 32))
+    (folder / "bazel").write_text(
+        "#!/bin/sh\n"
+        f'[ "$1" != --version ] || exec {shlex.quote(str(real))} --version\n'
+        f"export JAVA_HOME={shlex.quote(str(java))}\n"
+        f'exec {shlex.join(command)} "$@"\n'
+    )
+
+
+def bazel(version):
+    """The program of that exact version.
+
+    Up to 2.1 it is one file that holds its JDK. Later ones are a script that needs the rest of
+    its folder at the same path: in a root, add `mounts(version)` to the view.
+    """
+
+    def make(folder):
+        on_npm = tuple(map(int, version.split(".")[:2])) <= NEWEST_ON_NPM
+        (_from_npm if on_npm else _from_conda)(version, folder)
+        (folder / "bazel").chmod(0o755)
+
+    return cached(f"bazel-{version}", make) / "bazel"
+
+
+def local_repositories():
+    """Repository name -> a folder that stands in for it and hands on to Bazel's native rules."""
+
+    def make(folder):
+        for name, rules in NATIVE_RULES.items():
+            path = folder / name
+            path.parent.mkdir(parents=True)
+            (path.parent / "BUILD").touch()
+            (path.parent.parent / "WORKSPACE").touch()
+            path.write_text(
+                "".join(f"def {r}(**kwargs):\n    native.{r}(**kwargs)\n\n" for r in rules.split())
+            )
+
+    folder = cached("bazel-repositories-1", make)
+    return {Path(name).parts[0]: folder / Path(name).parts[0] for name in NATIVE_RULES}
+
+
+def offline_flags(version):
+    """Flags for `build`, `query` and `fetch` with which Bazel downloads nothing of its own."""
+    if version.startswith("0."):
+        return []
+    return [f"--override_repository={name}={path}" for name, path in local_repositories().items()]
+
+
+def mounts(version):
+    """What a view needs for `bazel(version)` and `offline_flags(version)` to work in a root."""
+    folders = [bazel(version).parent, *local_repositories().values()]
+    return {str(folder): folder for folder in folders}
