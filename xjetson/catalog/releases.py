@@ -2,17 +2,23 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
+from pydantic import StringConstraints, ValidationInfo, field_validator
+
+from xjetson.catalog.boards import boards
 from xjetson.catalog.packages import PackageSet
 from xjetson.data import Model, Table, Verified, data_path, merge, read_toml, validate
 from xjetson.errors import UsageError
 
 MAX_EXTENDS = 16
 
+MajorMinor = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+$")]
+
 
 class Versions(Model):
-    cuda: str
-    ptx: str
+    cuda: MajorMinor
+    ptx: MajorMinor
     """The newest PTX ISA that the stock driver takes."""
     cudnn: str | None = None
     tensorrt: str | None = None
@@ -21,7 +27,7 @@ class Versions(Model):
     glibc: str
     glibcxx: str
     cxxabi: str
-    python: str
+    python: MajorMinor
     pip: str
 
 
@@ -35,13 +41,33 @@ class Release(PackageSet):
     boards: tuple[str, ...]
     """The first gives the default SoC."""
     versions: Versions
-    other_pythons: tuple[str, ...] = ()
+    other_pythons: tuple[MajorMinor, ...] = ()
     """What the distribution packages beside its stock Python."""
+    variables: dict[str, str] = {}
+    """The values of the file's own `{placeholders}`."""
     sonames: dict[str, str]
     """NVIDIA's libraries on a stock board: "cudart" -> "10.0" stands for libcudart.so.10.0."""
     cuda_target: str = "aarch64-linux"
     """The board's folder under CUDA's targets/."""
-    variables: dict[str, str] = {}
+    desktop_cubins: dict[str, tuple[int, ...]] = {}
+    """SoC -> the desktop SMs whose cubins its driver takes too."""
+
+    @field_validator("boards")
+    @classmethod
+    def _known_boards(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if not names or not set(names) <= boards().keys():
+            raise ValueError(f"name one or more of {', '.join(boards())}")
+        return names
+
+    @field_validator("sonames")
+    @classmethod
+    def _filled_sonames(cls, sonames: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        """Libraries that share a version take it from `{cuda}` or from one of the `variables`."""
+        if "versions" not in info.data:
+            return sonames  # That field's own error is the one to report.
+        values = {"cuda": info.data["versions"].cuda, **info.data.get("variables", {})}
+        shared = {f"{{{name}}}": value for name, value in values.items()}
+        return {name: shared.get(suffix, suffix) for name, suffix in sonames.items()}
 
     @property
     def title(self) -> str:

@@ -10,6 +10,13 @@ from xjetson.errors import UsageError
 TRIPLE = "aarch64-linux-gnu"
 
 
+def _glob_of(versions: tuple[str, ...]) -> str:
+    """A glob for a JetPack's L4T versions, which differ in their last digit alone."""
+    if len(versions) < 2:
+        return "".join(versions)
+    return f"{versions[0][:-1]}[{''.join(version[-1] for version in versions)}]"
+
+
 @dataclass(frozen=True)
 class Target:
     boards: tuple[Board, ...]
@@ -44,7 +51,7 @@ class Target:
             "cuda_dashed": versions.cuda.replace(".", "-"),
             "cuda_major": versions.cuda.split(".")[0],
             "cuda_target": self.release.cuda_target,
-            "l4t": self.release.l4t[-1] if self.release.l4t else "",
+            "l4t": _glob_of(self.release.l4t),
             "python": self.python,
             "soc": self.board.soc.name,
             "triple": TRIPLE,
