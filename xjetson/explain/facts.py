@@ -1,0 +1,125 @@
+"""What the `{names}` in a rule's cause and fix stand for: its groups, and the catalog's facts."""
+
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatch
+from pathlib import Path
+
+from packaging.version import Version
+
+from xjetson.catalog import Release, Target, boards, jetpacks
+from xjetson.catalog.targets import TRIPLE
+from xjetson.data import read_toml
+
+
+def _span(chosen: Iterable[Release]) -> str:
+    names = [release.name for release in chosen]
+    return f"JetPack {names[0]}" + f" to {names[-1]}" * (len(names) > 1)
+
+
+def _by_jetpack(fact: Callable[[Release], str | None]) -> str:
+    """Such as "2.23 on JetPack 3.1 to 3.3, 2.27 on JetPack 4.2 to 4.6"."""
+    groups: dict[str, list[Release]] = {}
+    for release in jetpacks():
+        if value := fact(release):
+            groups.setdefault(value, []).append(release)
+    return ", ".join(f"{value} on {_span(chosen)}" for value, chosen in groups.items())
+
+
+def _lookup(table: str, name: str) -> str | None:
+    names: dict[str, str] = read_toml(Path(__file__).with_name("packages.toml"))[table]
+    return next((package for glob, package in names.items() if fnmatch(name, glob)), None)
+
+
+class Facts(dict[str, str]):
+    """The groups that a rule caught. Any other name is a method here, called when it is used."""
+
+    def __init__(self, groups: dict[str, str], target: Target | None) -> None:
+        super().__init__(groups)
+        self._target = target
+
+    def __missing__(self, name: str) -> str:
+        text: str = getattr(self, name)()
+        return text
+
+    def flags(self) -> str:
+        """The options that name the target."""
+        if self._target is None:
+            return "--target BOARD --jetpack V"
+        release = self._target.release
+        names = ",".join(board.name for board in self._target.boards)
+        return f"--target {names} --{'jetpack' if release.l4t else 'release'} {release.name}"
+
+    def _version(self, field: str) -> str:
+        if self._target is None:
+            return _by_jetpack(lambda release: getattr(release.versions, field))
+        release = self._target.release
+        return f"{getattr(release.versions, field) or 'none'} on {release.title}"
+
+    def board_cuda(self) -> str:
+        return self._version("cuda")
+
+    def board_cudnn(self) -> str:
+        return self._version("cudnn")
+
+    def board_gcc(self) -> str:
+        return self._version("gcc")
+
+    def board_python(self) -> str:
+        return self._version("python")
+
+    def board_symbols(self) -> str:
+        """The newest version of the group `family`: GLIBC, GLIBCXX or CXXABI."""
+        return self._version(self["family"].lower())
+
+    def board_sms(self) -> str:
+        names: dict[int, list[str]] = {}
+        for board in self._target.boards if self._target else boards().values():
+            names.setdefault(board.soc.sm, []).append(board.name)
+        return ", ".join(f"sm_{sm} for {'/'.join(group)}" for sm, group in names.items())
+
+    def soname_home(self) -> str:
+        """Which JetPacks have the NVIDIA library in the group `library`."""
+        name, _, suffix = self["library"].removeprefix("lib").partition(".so.")
+        name = re.sub(r"^(cudnn|nvinfer)_.*", r"\1", name)
+        homes = [release for release in jetpacks() if release.sonames.get(name) == suffix]
+        if not homes:
+            known = _by_jetpack(lambda release: release.sonames.get(name))
+            return f"No JetPack has it: the version is {known}." if known else ""
+        cudas = sorted({release.versions.cuda for release in homes}, key=Version)
+        return f"It comes with CUDA {' or '.join(cudas)}, in {_span(homes)}."
+
+    def wheel_needs(self) -> str:
+        """What the tags of the group `wheel` ask for."""
+        *_, python, _abi, platform = ["", "", *self["wheel"].removesuffix(".whl").split("-")]
+        needs = []
+        if found := re.fullmatch(r"cp(\d)(\d+)", python):
+            needs.append(f"Python {found[1]}.{found[2]}")
+        if found := re.search(r"manylinux_(\d+)_(\d+)", platform):
+            needs.append(f"glibc {found[1]}.{found[2]} or later")
+        if "manylinux" in platform:
+            old = re.search(r"manylinux(1|20\d\d)_", platform)
+            needs.append(f"pip {'19.3' if old else '20.3'} or later")
+        if platform != "any" and not re.search(r"(?<!musl)linux.*aarch64", platform):
+            return f"Its platform tag is {platform}, and a Jetson is linux_aarch64."
+        return f"Its tags ask for {', '.join(needs)}." if needs else ""
+
+    def dev_package(self) -> str:
+        """The Debian package with the header or library in the group `file`."""
+        name = self["file"].rpartition("/")[2]
+        return _lookup("development", self["file"]) or _lookup("development", name) or "PACKAGE"
+
+    def runtime_package(self) -> str:
+        """The Debian package with the group `library`: by Debian's naming rule, if not listed."""
+        name = self["library"].rpartition("/")[2]
+        stem, _, suffix = name.lower().replace("_", "-").partition(".so.")
+        by_rule = f"{stem}{'-' * stem[-1:].isdigit()}{suffix}" if suffix else "PACKAGE"
+        return _lookup("runtime", name) or by_rule
+
+    def project(self) -> str:
+        """The project on the package index that has the group `module`."""
+        return _lookup("modules", self["module"]) or self["module"].partition(".")[0]
+
+    def preload(self) -> str:
+        """The group `library`; where the log names none, the usual one."""
+        return self["library"] or f"/usr/lib/{TRIPLE}/libgomp.so.1"
