@@ -1,6 +1,7 @@
 """Releases, from sysroots/releases/ or from a user's file of the same form."""
 
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from xjetson.errors import UsageError
 MAX_EXTENDS = 16
 
 MajorMinor = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+$")]
+MajorMinorMicro = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+\.\d+$")]
 
 
 class Versions(Model):
@@ -41,8 +43,8 @@ class Release(PackageSet):
     boards: tuple[str, ...]
     """The first gives the default SoC."""
     versions: Versions
-    other_pythons: tuple[MajorMinor, ...] = ()
-    """What the distribution packages beside its stock Python."""
+    packaged_pythons: tuple[MajorMinorMicro, ...] = ()
+    """The X.Y.Z of each Python that the distribution packages, the stock one included."""
     variables: dict[str, str] = {}
     """The values of the file's own `{placeholders}`."""
     sonames: dict[str, str]
@@ -68,6 +70,12 @@ class Release(PackageSet):
         values = {"cuda": info.data["versions"].cuda, **info.data.get("variables", {})}
         shared = {f"{{{name}}}": value for name, value in values.items()}
         return {name: shared.get(suffix, suffix) for name, suffix in sonames.items()}
+
+    @property
+    def pythons(self) -> dict[str, str]:
+        """X.Y -> X.Y.Z, the stock one first."""
+        packaged = {full.rpartition(".")[0]: full for full in self.packaged_pythons}
+        return {self.versions.python: f"{self.versions.python}.0", **packaged}
 
     @property
     def title(self) -> str:
@@ -109,10 +117,23 @@ def release_files() -> dict[str, Path]:
 
 
 @cache
+def own_release(name: str) -> Release:
+    return load_release(release_files()[name])
+
+
 def releases() -> dict[str, Release]:
-    return {name: load_release(path) for name, path in release_files().items()}
+    return {name: own_release(name) for name in release_files()}
 
 
 def jetpacks(*board_names: str) -> list[Release]:
     """The JetPacks that support all of these boards, oldest first."""
     return [r for r in releases().values() if r.l4t and set(board_names) <= set(r.boards)]
+
+
+def spans(chosen: list[Release]) -> str:
+    """These releases' names, with each unbroken run as its ends: "3.1 to 3.3.3, 4.3"."""
+    names = {release.name for release in chosen}
+    runs = [
+        list(run) for is_chosen, run in groupby(release_files(), names.__contains__) if is_chosen
+    ]
+    return ", ".join(f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(run) for run in runs)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xjetson.catalog.boards import Board
-from xjetson.catalog.releases import Release, jetpacks
+from xjetson.catalog.pythons import packaged_python
+from xjetson.catalog.releases import Release, jetpacks, spans
 from xjetson.errors import UsageError
 
 TRIPLE = "aarch64-linux-gnu"
@@ -43,6 +44,11 @@ class Target:
         return int(major), int(minor)
 
     @property
+    def python_full(self) -> str:
+        """X.Y.Z, as markers and Requires-Python compare it."""
+        return self.release.pythons.get(self.python, f"{self.python}.0")
+
+    @property
     def variables(self) -> dict[str, str]:
         """What the `{placeholders}` of the release's file stand for."""
         versions = self.release.versions
@@ -65,14 +71,13 @@ class Target:
 
 
 def make_target(boards: Iterable[Board], release: Release, python: str | None = None) -> Target:
-    """Check that the release supports the boards. The Python defaults to the release's own."""
+    """Check that the release has the boards and the Python, which defaults to its stock one."""
     chosen = tuple(sorted(dict.fromkeys(boards), key=lambda board: board.soc.sm))
     for board in chosen:
         if board.name not in release.boards:
-            names = [jetpack.name for jetpack in jetpacks(board.name)]
             raise UsageError(
                 f"{release.title} does not support the {board.title}.",
-                f"Its JetPacks are {', '.join(names)}; {release.title} is for "
+                f"Its JetPacks are {spans(jetpacks(board.name))}; {release.title} is for "
                 f"{', '.join(release.boards)}.",
             )
-    return Target(chosen, release, python or release.versions.python)
+    return Target(chosen, release, packaged_python(python, release, chosen))
