@@ -1,0 +1,1 @@
+"""Building a project from a recipe."""

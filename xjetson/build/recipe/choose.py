@@ -1,0 +1,156 @@
+"""From what the user wants to build to a recipe that can work for the target."""
+
+import re
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from xjetson.build.recipe.form import Recipe
+from xjetson.catalog import Target, jetpacks
+from xjetson.data import Table, data_path, merge, read_toml, validate
+from xjetson.errors import UsageError
+
+MAX_EXTENDS = 16
+
+LIBRARIES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
+
+
+def _table(path: Path, depth: int = 0) -> Table:
+    """A file over those it `extends`: files beside it, or recipes such as "tensorflow/2.0"."""
+    if depth > MAX_EXTENDS:
+        raise UsageError(f"{path} extends itself.", "Remove the loop from `extends`.")
+    table = read_toml(path)
+    parents = table.pop("extends", [])
+    base: Table = {}
+    for name in map(str, parents if isinstance(parents, list) else [parents]):
+        own = data_path("toolchains", "recipes", f"{name}.toml")
+        base = merge(base, _table(path.parent / name if name.endswith(".toml") else own, depth + 1))
+    return merge(base, table)
+
+
+def load_recipe(path: Path) -> Recipe:
+    recipe = validate(Recipe, {"name": path.resolve().parent.name, **_table(path)}, path)
+    return _at(recipe, recipe.version or max(recipe.source.versions, key=Version))
+
+
+def _at(recipe: Recipe, version: str) -> Recipe:
+    return recipe.model_copy(update={"version": version})
+
+
+@cache
+def recipes(project: str) -> list[Recipe]:
+    """A project's recipes, newest first. A file whose name is no version is a shared part."""
+    paths = data_path("toolchains", "recipes", project).glob("[0-9]*.toml")
+    return sorted(map(load_recipe, paths), key=lambda recipe: Version(recipe.version), reverse=True)
+
+
+def accepts(wanted: str | None, version: str | None) -> bool:
+    return wanted is not None and version is not None and version in SpecifierSet(wanted)
+
+
+def obstacles(recipe: Recipe, target: Target) -> list[str]:
+    """Why the recipe cannot work. A library that the release lacks may come from `--with`."""
+    versions, supports = target.release.versions, recipe.supports
+    pairs = [
+        ("Python", supports.python, target.python),
+        (LIBRARIES["cuda"], supports.cuda, versions.cuda),
+        (LIBRARIES["cudnn"], supports.cudnn, versions.cudnn),
+    ]
+    return [
+        f"{name} {wanted}, not {version}"
+        for name, wanted, version in pairs
+        if wanted is not None and version is not None and not accepts(wanted, version)
+    ]
+
+
+def _best(candidates: list[Recipe], target: Target) -> Recipe | None:
+    fitting = [recipe for recipe in candidates if not obstacles(recipe, target)]
+    usual = [r for r in fitting if any(fnmatch(target.release.name, g) for g in r.default_for)]
+    return next(iter(usual or fitting), None)
+
+
+def _neighbours(target: Target) -> list[Target]:
+    """The same boards with another Python, then on other JetPacks from the nearest."""
+    others = jetpacks(*(board.name for board in target.boards))[::-1]
+    names = [release.name for release in others]
+    here = names.index(target.release.name) if target.release.name in names else 0
+    nearest = sorted(others, key=lambda release: abs(names.index(release.name) - here))
+    return [
+        Target(target.boards, release, python)
+        for release in (target.release, *nearest)
+        for python in sorted(
+            (release.versions.python, *release.other_pythons), key=target.python.__ne__
+        )
+    ]
+
+
+def _nearest(candidates: list[Recipe], targets: list[Target]) -> str | None:
+    for target in targets:
+        if recipe := _best(candidates, target):
+            release = target.release
+            words = [
+                f"xjetson build {recipe.name}=={recipe.version}",
+                f"--target {','.join(board.name for board in target.boards)}",
+                f"{'--jetpack' if release.l4t else '--release'} {release.name}",
+                *([f"--python {target.python}"] * (target.python != release.versions.python)),
+            ]
+            return " ".join(words)
+    return None
+
+
+def _refusal(cause: str, asked: list[Recipe], project: str, target: Target) -> UsageError:
+    neighbours = _neighbours(target)
+    options = (_nearest(asked, neighbours), _nearest(recipes(project), neighbours))
+    commands = "".join(f"\n  {command}" for command in dict.fromkeys(options) if command)
+    if not commands:
+        return UsageError(cause, "No recipe suits this board; you can build one of your own.")
+    return UsageError(cause, f"The nearest that can work:{commands}")
+
+
+def _matching(recipe: Recipe, specifier: SpecifierSet) -> Recipe | None:
+    """The recipe at its newest release that `specifier` allows; "==2.3" means the series."""
+    loose = SpecifierSet(re.sub(r"^==(\d+(\.\d+)?)$", r"==\1.*", str(specifier)))
+    if recipe.version in loose:
+        return recipe
+    versions = list(loose.filter(recipe.source.versions))
+    return _at(recipe, max(versions, key=Version)) if versions else None
+
+
+def _own_file(path: Path, target: Target) -> Recipe:
+    recipe = load_recipe(path)
+    if reasons := obstacles(recipe, target):
+        raise UsageError(
+            f"{recipe} needs {' and '.join(reasons)}.",
+            f"Choose another release or Python, or change `supports` in {path}.",
+        )
+    return recipe
+
+
+def find_recipe(what: str, target: Target) -> Recipe | None:
+    """The recipe for a requirement or in a file; None where `what` is not built from a recipe."""
+    if what.endswith(".toml") and Path(what).name != "pyproject.toml":
+        return _own_file(Path(what), target)
+    try:
+        requirement = Requirement(what)
+    except InvalidRequirement:
+        return None
+    # NVIDIA's and Google's GPU builds long went by this name.
+    project = re.sub(r"^(tensorflow)-gpu$", r"\1", canonicalize_name(requirement.name))
+    if requirement.url or not (known := recipes(project)):
+        return None
+    asked = [found for recipe in known if (found := _matching(recipe, requirement.specifier))]
+    if recipe := _best(asked, target):
+        return recipe
+    if not asked:
+        newest = ", ".join(recipe.version for recipe in reversed(known))
+        cause = f"There is no recipe for {what}; there are for the series of {newest}."
+    else:
+        closest = min(asked, key=lambda recipe: len(obstacles(recipe, target)))
+        reasons = " and ".join(obstacles(closest, target))
+        cause = f"{what} cannot be built for {target}: {closest} needs {reasons}."
+    raise _refusal(cause, asked, project, target)
