@@ -9,10 +9,14 @@ from pydantic import StringConstraints, ValidationInfo, field_validator
 
 from xjetson.catalog.boards import boards
 from xjetson.catalog.packages import PackageSet
+from xjetson.catalog.references import broken_references
 from xjetson.data import Model, Table, Verified, data_path, merge, read_toml, validate
 from xjetson.errors import UsageError
 
+TRIPLE = "aarch64-linux-gnu"
 MAX_EXTENDS = 16
+
+_OWN_TABLES: dict[Path, Table] = {}
 
 MajorMinor = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+$")]
 MajorMinorMicro = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+\.\d+$")]
@@ -79,30 +83,64 @@ class Release(PackageSet):
 
     @property
     def title(self) -> str:
-        return f"JetPack {self.name}" if self.l4t else self.name
+        return f"JetPack {self.name}" if self.l4t and self.name[0].isdigit() else self.name
+
+    @property
+    def placeholders(self) -> dict[str, str]:
+        """What the file's `{placeholders}` stand for, with the default SoC and Python."""
+        cuda = self.versions.cuda
+        return {
+            **self.versions.model_dump(exclude_none=True),
+            "cuda_dashed": cuda.replace(".", "-"),
+            "cuda_major": cuda.split(".")[0],
+            "cuda_target": self.cuda_target,
+            "l4t": _glob_of(self.l4t),
+            "soc": boards()[self.boards[0]].soc.name,
+            "triple": TRIPLE,
+            **{f"so_{name}": suffix for name, suffix in self.sonames.items()},
+            **self.variables,
+        }
 
 
-@cache
-def _own_table(path: Path) -> Table:
-    return read_toml(path)
+def _glob_of(versions: tuple[str, ...]) -> str:
+    """A glob for a JetPack's L4T versions, which differ in their last digit alone."""
+    if len(versions) < 2:
+        return "".join(versions)
+    return f"{versions[0][:-1]}[{''.join(version[-1] for version in versions)}]"
 
 
-def extended_table(path: Path, depth: int = 0) -> Table:
+def _extended(path: Path, known: dict[Path, Table], depth: int = 0) -> Table:
     """A file over those it `extends`: files beside it, or in sysroots/ (less their `.toml`)."""
-    if depth > MAX_EXTENDS:
-        raise UsageError(f"{path} extends itself.", "Remove the loop from `extends`.")
-    own = data_path("sysroots")
-    table = dict(_own_table(path) if path.is_relative_to(own.parent) else read_toml(path))
-    parents = table.pop("extends", [])
-    base: Table = {}
-    for name in parents if isinstance(parents, list) else [parents]:
-        parent = path.parent / name if str(name).endswith(".toml") else own / f"{name}.toml"
-        base = merge(base, extended_table(parent, depth + 1))
-    return merge(base, table)
+    if path not in known:
+        if depth > MAX_EXTENDS:
+            raise UsageError(f"{path} extends itself.", "Remove the loop from `extends`.")
+        table = read_toml(path)
+        parents = table.pop("extends", [])
+        base: Table = {}
+        for name in map(str, parents if isinstance(parents, list) else [parents]):
+            if name.endswith(".toml"):
+                parent = _extended((path.parent / name).resolve(), known, depth + 1)
+            else:
+                parent = _extended(data_path("sysroots", f"{name}.toml"), _OWN_TABLES, depth + 1)
+            base = merge(base, parent)
+        known[path] = merge(base, table)
+    return known[path]
+
+
+def extended_table(path: Path) -> Table:
+    return _extended(path, {})
+
+
+def _load(path: Path, known: dict[Path, Table]) -> Release:
+    return validate(Release, {**_extended(path, known), "name": path.stem}, path)
 
 
 def load_release(path: Path) -> Release:
-    return validate(Release, {**extended_table(path), "name": path.stem}, path)
+    """A user's release file, with every name in it checked."""
+    release = _load(path, {})
+    if fault := next(broken_references(release, release.placeholders), None):
+        raise UsageError(f"{path}: {fault}.", "Correct the file.")
+    return release
 
 
 @cache
@@ -118,7 +156,7 @@ def release_files() -> dict[str, Path]:
 
 @cache
 def own_release(name: str) -> Release:
-    return load_release(release_files()[name])
+    return _load(release_files()[name], _OWN_TABLES)
 
 
 def releases() -> dict[str, Release]:
@@ -131,9 +169,8 @@ def jetpacks(*board_names: str) -> list[Release]:
 
 
 def spans(chosen: list[Release]) -> str:
-    """These releases' names, with each unbroken run as its ends: "3.1 to 3.3.3, 4.3"."""
-    names = {release.name for release in chosen}
-    runs = [
-        list(run) for is_chosen, run in groupby(release_files(), names.__contains__) if is_chosen
-    ]
-    return ", ".join(f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(run) for run in runs)
+    """These releases' names, with each unbroken run of JetPacks as its ends: "3.1 to 3.3, 4.3"."""
+    names = {release.name for release in chosen if release.l4t}
+    runs = [list(run) for inside, run in groupby(release_files(), names.__contains__) if inside]
+    ends = [f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(run) for run in runs]
+    return ", ".join(ends + [release.name for release in chosen if not release.l4t])

@@ -5,17 +5,9 @@ from dataclasses import dataclass
 
 from xjetson.catalog.boards import Board
 from xjetson.catalog.pythons import packaged_python
+from xjetson.catalog.releases import TRIPLE as TRIPLE
 from xjetson.catalog.releases import Release, jetpacks, spans
 from xjetson.errors import UsageError
-
-TRIPLE = "aarch64-linux-gnu"
-
-
-def _glob_of(versions: tuple[str, ...]) -> str:
-    """A glob for a JetPack's L4T versions, which differ in their last digit alone."""
-    if len(versions) < 2:
-        return "".join(versions)
-    return f"{versions[0][:-1]}[{''.join(version[-1] for version in versions)}]"
 
 
 @dataclass(frozen=True)
@@ -51,19 +43,7 @@ class Target:
     @property
     def variables(self) -> dict[str, str]:
         """What the `{placeholders}` of the release's file stand for."""
-        versions = self.release.versions
-        return {
-            **versions.model_dump(exclude_none=True),
-            "cuda_dashed": versions.cuda.replace(".", "-"),
-            "cuda_major": versions.cuda.split(".")[0],
-            "cuda_target": self.release.cuda_target,
-            "l4t": _glob_of(self.release.l4t),
-            "python": self.python,
-            "soc": self.board.soc.name,
-            "triple": TRIPLE,
-            **{f"so_{name}": suffix for name, suffix in self.release.sonames.items()},
-            **self.release.variables,
-        }
+        return {**self.release.placeholders, "python": self.python, "soc": self.board.soc.name}
 
     def __str__(self) -> str:
         boards = ", ".join(f"{board.name} (sm_{board.soc.sm})" for board in self.boards)
