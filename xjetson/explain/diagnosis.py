@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 QUOTE_CHARACTERS = 400
 
 _WARNING = r"\bwarning\b[:\]]|Warning: |\b(?:info|debug)[:\]]|(?:^|: )[WI](?:\d{4})? +[\w\[]"
+_SOURCE = r"^\s*(?:\d+ \||case |#\s*(?:define|if))|\[-W[\w+=-]+]$|\(\d+\): warning"
+"""A compiler's warning, or the source that it quotes: either can hold any message."""
+_CARET = r"\r?\n[ ~]*\^[ ~]*\r?$"
+"""How gcc before 9 ends a quotation of source."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,13 @@ def _quote(hit: Hit) -> Quote:
 def _groups(rule: Rule, hit: Hit) -> dict[str, str] | None:
     """What the rule's named groups hold, if it applies to this line."""
     line = hit.match.string
+    if compiled(_SOURCE).search(line) and "error: " not in line.partition('"')[0]:
+        return None
     if not rule.warning and compiled(_WARNING).search(line, 0, hit.match.end()):
         return None
     if rule.unless and compiled(rule.unless).search(line):
+        return None
+    if compiled(_CARET).match(hit.near().partition(line)[2]):
         return None
     if rule.unless_near and compiled(rule.unless_near).search(hit.near()):
         return None

@@ -12,13 +12,13 @@ from typing import IO
 
 import hyperscan
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18
 REACH_BYTES = 2048
 """How much of a line counts on each side of a phrase, and how far "near" is."""
 
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*|[ -/]*[0-~])"
-    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"
 )
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\xa0", "''\"\" ")
 _REGEX_TOKEN = re.compile(r"(\\.|\[(?:\\.|[^]])+]|\(\?|.)([?*+]|\{[\d,]+})?\??")
@@ -115,8 +115,7 @@ def search(log: IO[bytes], patterns: Sequence[str], wanted: Callable[[int], bool
     found: list[tuple[int, int]] = []
 
     def collect(pattern: int, _start: int, end: int, _flags: int, _context: object) -> None:
-        if wanted(pattern):
-            found.append((end, pattern))
+        found.append((end, pattern))
 
     number = 1
     for window, start, stop in _windows(log):
@@ -124,6 +123,8 @@ def search(log: IO[bytes], patterns: Sequence[str], wanted: Callable[[int], bool
         database.scan(window, match_event_handler=collect)
         counted = start
         for end, candidates in _by_line(window, [f for f in found if start < f[0] <= stop]):
+            if not any(map(wanted, candidates)):
+                continue
             low, high = _line_around(window, end)
             line = _clean(window[low:high])
             for pattern in sorted(candidates):
