@@ -83,9 +83,7 @@ def _neighbours(target: Target) -> list[Target]:
     return [
         Target(target.boards, release, python)
         for release in (target.release, *nearest)
-        for python in sorted(
-            (release.versions.python, *release.other_pythons), key=target.python.__ne__
-        )
+        for python in sorted(release.pythons, key=target.python.__ne__)
     ]
 
 

@@ -34,6 +34,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
 InnerPath = Annotated[str, AfterValidator(_inside)]
 Range = Annotated[str, _parsed_by(SpecifierSet)]
 """Versions as pip writes them: ">=10.0,<10.2". Empty means any."""
+Wanted = Annotated[str, _parsed_by(Requirement)]
 Command = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
@@ -130,13 +131,15 @@ class Recipe(Model):
     edits: dict[str, Edit] = {}
     packages: tuple[str, ...] = ()
     """Extra packages of the sysroot, as for `--with`."""
-    requires: dict[Name, Annotated[str, _parsed_by(Requirement)] | Literal[""]] = {}
+    requires: dict[Name, Wanted | Literal[""]] = {}
     """A module that the build or the check imports -> the requirement that provides it.
 
     Empty where it has to be there already, from the sysroot or another requirement.
     """
-    without: tuple[str, ...] = ()
-    """Projects that `requires` depends on and the build can do without."""
+    without_deps: tuple[str, ...] = ()
+    """Those of `requires` whose own dependencies the build can do without."""
+    bounds: tuple[Wanted, ...] = ()
+    """Limits on the wheel's dependencies that its metadata lacks, for `--deps`."""
     loads: tuple[str, ...] = ()
     """Shared libraries that programs run during the build have to load."""
     env: dict[str, str] = {}

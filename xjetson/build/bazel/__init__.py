@@ -1,0 +1,1 @@
+"""Running an x86 Bazel in the root."""

@@ -1,0 +1,75 @@
+"""Bazel's command line. It is all arguments: an old Bazel given a bazelrc ignores the project's."""
+
+from collections.abc import Iterable
+
+from xjetson.build.bazel import places
+from xjetson.build.bazel.remote import Remote
+from xjetson.toolchain.bazel import Version, root_build_options, root_startup_options
+
+
+def startup_options(version: Version) -> list[str]:
+    return [
+        *root_startup_options(version),
+        f"--output_user_root={places.SHARED}",
+        f"--output_base={places.OUTPUT_BASE}",
+        # That log would hold the command line, and so a server's password.
+        "--host_jvm_args=-Djava.util.logging.config.file=/dev/null",
+    ]
+
+
+def build_options(version: Version, cpu: str, overrides: Iterable[str]) -> list[str]:
+    cache = "repository_cache" if version >= (0, 14) else "experimental_repository_cache"
+    return [
+        *root_build_options(version, cpu),
+        f"--{cache}={places.REPOSITORY_CACHE}",
+        *(f"--override_repository={name}={places.DOWNLOADS}/{name}" for name in overrides),
+        # The root is the sandbox, and many hosts allow none inside it.
+        "--spawn_strategy=standalone",
+        "--genrule_strategy=standalone",
+        "--show_result=100",
+        "--curses=no",
+        "--color=no",
+        "--show_progress_rate_limit=2",
+    ]
+
+
+def key_options(version: Version, key: str) -> list[str]:
+    """Put `key` into every action's digest, as Bazel does not track what lies under /usr.
+
+    The suffix is in the path of each output for the target. Tools get the key in their own way.
+    """
+    options = [f"--platform_suffix={key}", f"--host_copt=-DXJETSON_KEY={key}"]
+    return [*options, f"--host_action_env=XJETSON_KEY={key}"] if version >= (4, 0) else options
+
+
+def has_caches(version: Version) -> bool:
+    return version >= (0, 14)
+
+
+def cache_options(version: Version, disk: bool, remote: Remote) -> list[str]:
+    options = []
+    # What can be used together with the disk cache has grown with the versions.
+    disk_since = (0, 14)
+    if remote.cache:
+        old_http = remote.cache_is_http and version < (0, 26)
+        flag = "remote_http_cache" if old_http else "remote_cache"
+        options.append(f"--{flag}={_address(version, remote.cache)}")
+        disk_since = (0, 24) if remote.cache_is_http else (2, 0)
+    if remote.executor:
+        # Only compiles go out: a worker then needs no emulator and no Python packages.
+        options += [
+            f"--remote_executor={_address(version, remote.executor)}",
+            "--strategy=CppCompile=remote",
+            "--remote_local_fallback",
+        ]
+        disk_since = (5, 0)
+    if version < (0, 27) and any(url.startswith("grpcs:") for url in remote.urls):
+        options.append("--tls_enabled")
+    if disk and version >= disk_since:
+        options.append(f"--disk_cache={places.DISK_CACHE}")
+    return options
+
+
+def _address(version: Version, url: str) -> str:
+    """Old Bazels take a gRPC server's address without its scheme."""
+    return url.partition("://")[2] if version < (0, 27) and url.startswith("grpc") else url

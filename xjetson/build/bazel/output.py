@@ -1,0 +1,49 @@
+"""What one run of Bazel said, read line by line."""
+
+import re
+from dataclasses import dataclass, field
+
+from xjetson.progress import Task
+
+_COUNTS = re.compile(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
+_SUMMARY = re.compile(r"INFO: (\d+ process(?:es)?\b.*?)\.?$")
+_TARGET = re.compile(r"Target (\S+) up-to-date:")
+_DOWNLOAD = re.compile(r"Error downloading \[([^\]\n]+)\] to (\S+?):?\s")
+_REPOSITORY = re.compile(r"/external/([^/]+)/")
+_KILLED = re.compile(
+    r"Killed signal terminated program|internal compiler error: Killed|^Killed$"
+    r"|(?:died due to|terminated with) signal 9\b|failed:? \((?:Killed|Exit 137)\)"
+    r"|virtual memory exhausted|: out of memory allocating|Catastrophic error: out of memory"
+)
+
+
+@dataclass
+class Output:
+    task: Task = field(default_factory=Task)
+    missing: dict[tuple[str, ...], str] = field(default_factory=dict)
+    """The addresses of each download that Bazel lacks -> the repository that it is for."""
+    killed: bool = False
+    """Whether a compiler or linker ran out of memory."""
+    summary: str = ""
+    """Bazel's count of processes: "12 processes: 5 remote cache hit, 7 local"."""
+    results: dict[str, list[str]] = field(default_factory=dict)
+    """The files of each target that was built, as paths from the source."""
+    _files: list[str] | None = None
+
+    def read(self, line: str) -> None:
+        if self._files is not None and line.startswith("  bazel-"):
+            self._files.append(line.strip())
+            return
+        self._files = None
+        if target := _TARGET.match(line):
+            self._files = self.results.setdefault(target[1], [])
+        elif counts := _COUNTS.match(line):
+            done, total = (int(number.replace(",", "")) for number in counts.groups())
+            self.task.update(done, total)
+        elif summary := _SUMMARY.match(line):
+            self.summary = summary[1]
+        elif download := _DOWNLOAD.search(line):
+            repository = _REPOSITORY.search(download[2])
+            self.missing[tuple(download[1].split(", "))] = repository[1] if repository else "NAME"
+        elif _KILLED.search(line):
+            self.killed = True

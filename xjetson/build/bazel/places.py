@@ -1,0 +1,11 @@
+"""Where Bazel's files are in the root. They are the same on every host, as cache keys need."""
+
+WORK = "/xjetson/work"
+SOURCE = f"{WORK}/source"
+DOWNLOADS = f"{WORK}/downloads"
+OUTPUT_BASE = f"{WORK}/bazel"
+LAUNCHER = f"{WORK}/bin/bazel"
+SHARED = "/xjetson/bazel"
+"""Unpacked Bazels and their downloads, for all builds."""
+REPOSITORY_CACHE = f"{SHARED}/downloads"
+DISK_CACHE = "/xjetson/bazel-results"
