@@ -1,0 +1,81 @@
+"""From a member's first bytes to the reader for its kind."""
+
+import re
+from collections import Counter
+
+from xjetson.inspect import elf, fatbin
+from xjetson.inspect.report import BOARD_MACHINE, Binary, Fatbin
+from xjetson.inspect.stream import Damaged, Stream
+
+ARCHIVE_MAGIC = b"!<arch>\n"
+ARCHIVE_HEADER_BYTES = 60
+HEAD_BYTES = 4096
+
+LIBRARY_NAME = re.compile(r"\.so(\.[0-9]+)*$")
+_MACH_O = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe\0\0\0")
+_LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
+
+
+def misfile(head: bytes) -> str | None:
+    """What a failed download or checkout leaves in the place of a binary file."""
+    text = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if not head:
+        return "empty"
+    if text.startswith(b"version https://git-lfs"):
+        return "a Git LFS pointer"
+    if re.match(rb"<(!doctype html|html|head|body|meta|script|!--)", text):
+        return "an HTML page"
+    if text.startswith((b"<?xml", b"<error", b'{"')):
+        return "a server's XML or JSON message"
+    return None
+
+
+def _read_archive(name: str, stream: Stream) -> Binary:
+    machines: list[str] = []
+    fatbins: Counter[Fatbin] = Counter()
+    at = len(ARCHIVE_MAGIC)
+    while at < stream.size:
+        header = stream.exactly(at, ARCHIVE_HEADER_BYTES, "an object's header")
+        size = header[48:58].strip()
+        if not size.isdigit() or not header.endswith(b"`\n"):
+            raise Damaged(f"the object's header at byte {at} is broken")
+        start = at + ARCHIVE_HEADER_BYTES
+        end = start + int(size)
+        if end > stream.size:
+            raise Damaged("it ends before its last object does")
+        head = stream.read(start, min(elf.HEADER_BYTES, end - start))
+        if head.startswith(elf.MAGIC) and (machine := elf.Header(head).machine):
+            machines += [machine] if machine not in machines else []
+            fatbins.update(found.fatbin for found in fatbin.find_fatbins(stream, start, end))
+        at = end + end % 2
+    foreign = [machine for machine in machines if machine != BOARD_MACHINE]
+    return Binary(name, "archive", next(iter(foreign + machines), None), fatbins=fatbins)
+
+
+def _read_other(name: str, head: bytes, stream: Stream) -> Binary | None:
+    """GPU code in a file of its own, or inside any data file."""
+    if name.endswith(".ptx") and (ptx := fatbin.loose_ptx(stream.read(0, 1 << 16))):
+        return Binary(name, "gpu", fatbins={ptx: 1})
+    found = fatbin.find_fatbins(stream, 0, stream.size)
+    if fatbins := Counter(one.fatbin for one in found if one.fatbin.codes):
+        return Binary(name, "gpu", fatbins=fatbins)
+    if name.endswith((".fatbin", ".cubin")) or head.startswith(fatbin.MAGIC[:4]):
+        raise Damaged(f"it is {misfile(head) or 'no readable GPU code'}")
+    is_link_as_text = 0 < len(head) < 256 and re.fullmatch(rb"[\w./+-]+\.so[\w.]*\s*", head)
+    if LIBRARY_NAME.search(name) and not is_link_as_text and not _LINKER_SCRIPT.search(head):
+        raise Damaged(f"it is {misfile(head) or 'no ELF file'}")
+    return None
+
+
+def read_binary(name: str, stream: Stream) -> Binary | None:
+    """What a member holds; None if that is no code."""
+    head = stream.read(0, HEAD_BYTES)
+    if head.startswith(elf.MAGIC):
+        return elf.read_elf(name, stream)
+    if head.startswith(ARCHIVE_MAGIC) and not head[8:].startswith(b"debian-binary"):
+        return _read_archive(name, stream)
+    if head.startswith(_MACH_O) and not name.endswith(".class"):
+        return Binary(name, "mach-o")
+    if head.startswith(b"MZ") and b"PE\0\0" in head:
+        return Binary(name, "pe")
+    return _read_other(name, head, stream)

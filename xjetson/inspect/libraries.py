@@ -1,0 +1,181 @@
+"""Whether the board has the libraries and symbol versions that the binaries need."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from xjetson.catalog import Target
+from xjetson.inspect.findings import Finding, Severity, listing, rebuild
+from xjetson.inspect.nvidia import ADD_ON, CUDA, TITLES, nvidia_library, split_soname
+from xjetson.inspect.report import BOARD_MACHINE, Binary, Report, dotted, version
+from xjetson.inspect.wheel import canonical
+
+ON_EVERY_BOARD = re.compile(
+    r"(libc|libm|libstdc\+\+)\.so\.6|(libdl|libresolv)\.so\.2|libpthread\.so\.0"
+    r"|(ld-linux-aarch64|lib(rt|util|nsl|anl|crypt|gcc_s|gomp|atomic|z|expat))\.so\.1"
+)
+FROM_FRAMEWORKS = re.compile(r"lib(torch|c10|caffe2|shm|tensorflow)\w*\.so.*|_pywrap_\w+\.so")
+"""PyTorch and TensorFlow load these before their extensions, which seldom require them."""
+SYMBOL_FAMILIES = {"GLIBC": "glibc", "GLIBCXX": "libstdc++", "CXXABI": "libstdc++"}
+UNNUMBERED_GLIBC = {"GLIBC_ABI_DT_RELR": (2, 36)}
+PIP_NAMES = {"cudart": "cudaruntime", "nvtoolsext": "nvtx", "nvinfer": "tensorrt"}
+
+
+def check_symbols(binaries: Sequence[Binary], report: Report, target: Target) -> Iterator[Finding]:
+    for family, library in SYMBOL_FAMILIES.items():
+        has = getattr(target.release.versions, family.lower())
+        needs = {binary.member: binary.newest(family, report.shipped) for binary in binaries}
+        for binary in binaries if family == "GLIBC" else ():
+            for _, name in binary.versions:
+                needs[binary.member] = max(needs[binary.member], UNNUMBERED_GLIBC.get(name, ()))
+        if late := sorted((m for m in needs if needs[m] > version(has)), key=needs.__getitem__):
+            yield Finding(
+                "error",
+                family.lower(),
+                f"It needs {family}_{dotted(needs[late[-1]])}, and the {library} of "
+                f"{target.release.title} ends at {has}.",
+                rebuild(target),
+                tuple(reversed(late)),
+            )
+
+
+def _requirements(report: Report, target: Target) -> list[str]:
+    """The names of the packages that pip installs with it on the target."""
+    if not report.wheel or not report.wheel.requires_dist:
+        return []
+    from packaging.requirements import Requirement
+
+    environment = {
+        "extra": "",
+        "os_name": "posix",
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": BOARD_MACHINE,
+        "platform_release": "tegra" if target.release.l4t else "",
+        "python_version": target.python,
+        "python_full_version": target.python_full,
+    }
+    names = []
+    for line in report.wheel.requires_dist:
+        try:
+            requirement = Requirement(line)
+            if requirement.marker is None or requirement.marker.evaluate(environment):
+                names.append(canonical(requirement.name))
+        except (ValueError, KeyError, RecursionError):
+            continue  # It then supplies nothing.
+    return names
+
+
+def _supplier(soname: str, requirements: list[str], target: Target) -> str | None:
+    """The required package that, by its name, holds this library."""
+    stem = split_soname(soname)[0].lower()
+    if not nvidia_library(soname):
+        return next((n for n in requirements if n.removeprefix("py") == canonical(stem)), None)
+    stem = "cublas" if stem == "cublaslt" else stem.partition("_")[0]
+    own_cuda = target.release.versions.cuda.partition(".")[0]
+    for name in requirements:
+        match = re.fullmatch(r"(nvidia-|tensorrt)(.*?)(-cu(\d+))?(-libs)?", name)
+        if match and (match[4] or "13") == own_cuda:  # From CUDA 13 on, most have no suffix.
+            subject = match[2].replace("-", "") or match[1]
+            if subject in (PIP_NAMES.get(stem), stem, f"cuda{stem}"):
+                return name
+    return None
+
+
+def _is_stock(soname: str, target: Target) -> bool:
+    stem = split_soname(soname)[0]
+    stock = target.release.sonames.get(stem)
+    return stock is not None and soname in (f"lib{stem}.so", f"lib{stem}.so.{stock}")
+
+
+def _is_binding(member: str, soname: str, report: Report) -> bool:
+    """A module named after the one library that it wraps, which is imported only on demand."""
+    name = member.rpartition("/")[2]
+    others = any(b.machine and b.member != member for b in report.binaries)
+    return others and name.lstrip("_").startswith(f"{split_soname(soname)[0].lower()}.")
+
+
+def _classify(
+    soname: str, members: list[str], report: Report, target: Target, measured: bool
+) -> tuple[Severity, str, str]:
+    """A library that is neither inside nor on the board: severity, code and NVIDIA product."""
+    library = nvidia_library(soname)
+    if soname.startswith("libpython") and not soname.startswith("libpython3.so"):
+        if version(soname.removeprefix("libpython")) != target.python_version:
+            return "error", "libpython", ""
+        if not measured:
+            return "note", "system-library", ""
+    if FROM_FRAMEWORKS.fullmatch(soname):
+        return "note", "package-library", ""
+    if _supplier(soname, _requirements(report, target), target):
+        return "warning" if library else "note", "package-library", ""
+    if library and _is_stock(soname, target):
+        return "error", "not-installed", ""
+    if library and library.product == ADD_ON:
+        optional = all(_is_binding(member, soname, report) for member in members)
+        return "warning" if optional else "error", "add-on-library", ""
+    if library and library.suffix:
+        return "error", f"{library.product}-library", library.product
+    return "error" if measured else "warning", "system-library", ""
+
+
+def _words(code: str, product: str, sonames: list[str], target: Target) -> tuple[str, str]:
+    """The message and the remedy."""
+    release, needs = target.release, f"It needs {listing(sonames)}"
+    if product:
+        has = getattr(release.versions, product)
+        stems = dict.fromkeys(split_soname(soname)[0] for soname in sonames)
+        stock = [f"lib{s}.so.{release.sonames[s]}" for s in stems if s in release.sonames]
+        title = f"{TITLES[product]} {has}" if has else f"no {TITLES[product]}"
+        detail = f", with {listing(stock, 2)}" if stock else ", without them" if has else ""
+        return f"{needs}; {release.title} has {title}{detail}.", rebuild(target)
+    return {
+        "libpython": (f"{needs}, and the target's Python is {target.python}.", rebuild(target)),
+        "package-library": (
+            f"{needs} from another Python package.",
+            "Install the build of that package that it was built against, and inspect that too.",
+        ),
+        "not-installed": (
+            f"{needs}, which {release.title} has but this board has not installed.",
+            "On the board: sudo apt install nvidia-jetpack",
+        ),
+        "add-on-library": (
+            f"{needs}, which no JetPack has.",
+            "Take a build made for Jetsons, or build it with that library turned off.",
+        ),
+        "system-library": (
+            f"{needs} from the board's system.",
+            f"Install the package that has it; `apt-file search {sonames[0]}` names it.",
+        ),
+    }[code]
+
+
+def check_libraries(
+    binaries: Sequence[Binary], report: Report, target: Target, installed: Collection[str] | None
+) -> Iterator[Finding]:
+    users: dict[str, list[str]] = defaultdict(list)
+    for binary in binaries:
+        for soname in binary.needed:
+            users[soname].append(binary.member)
+    for opened in report.opened:
+        users[opened.soname].append(opened.member)
+    groups: dict[tuple[Severity, str, str], list[str]] = defaultdict(list)
+    for soname in sorted(users, key=lambda name: (not name.startswith("libcudart."), name)):
+        library = nvidia_library(soname)
+        if soname in report.shipped:
+            if library and (library.product, library.stem) == (CUDA, "cuda"):
+                yield Finding(
+                    "error",
+                    "shipped-driver",
+                    f"It holds its own copy of the GPU driver, {soname}, in place of the board's.",
+                    "Repair the wheel again with `auditwheel repair --exclude libcuda.so.1`.",
+                    tuple(users[soname]),
+                )
+            continue
+        on_board = _is_stock(soname, target) if installed is None else soname in installed
+        if not on_board and not ON_EVERY_BOARD.fullmatch(soname):
+            kind = _classify(soname, users[soname], report, target, installed is not None)
+            groups[kind].append(soname)
+    for (severity, code, product), sonames in groups.items():
+        members = tuple(dict.fromkeys(member for soname in sonames for member in users[soname]))
+        yield Finding(severity, code, *_words(code, product, sonames, target), members)

@@ -1,0 +1,113 @@
+"""Random access to a member that can only be read from its start, in bounded memory."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+CHUNK = 1 << 18
+HEAD = 2 << 20
+TAIL = 6 << 20
+AROUND = 1 << 19
+MAX_PASSES = 6
+
+
+class Damaged(Exception):
+    """What is wrong with some bytes, worded to follow "it is corrupt:"."""
+
+
+class Member(NamedTuple):
+    name: str
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
+    """Its bytes from the start, in the same pieces at each call."""
+
+
+class Stream:
+    """Keeps a member's head, what was read last and what `expect` names.
+
+    That is where linkers and patchelf put an ELF file's tables, so one pass is nearly always
+    enough. A read of anything else starts another pass.
+    """
+
+    def __init__(self, member: Member) -> None:
+        self.size = member.size
+        self._member = member
+        self._starts = [0]
+        self._kept: dict[int, bytes] = {}
+        self._expected: list[int] = []
+        self._recent: deque[int] = deque()
+        self._recent_bytes = 0
+        self._source = member.chunks()
+        self._next = 0
+        self._passes = 1
+
+    def expect(self, offset: int) -> None:
+        """Keep the bytes around `offset` when they pass."""
+        self._expected.append(offset)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Fewer bytes than `size` come back only at the member's end."""
+        end = min(offset + size, self.size)
+        parts = []
+        while offset < end:
+            start, data = self._chunk_at(offset)
+            parts.append(data[offset - start : end - start])
+            offset = start + len(data)
+        return b"".join(parts)
+
+    def exactly(self, offset: int, size: int, what: str) -> bytes:
+        if offset + size > self.size:
+            raise Damaged(f"it ends before {what}")
+        return self.read(offset, size)
+
+    def find(self, needle: bytes, offset: int, end: int) -> int:
+        """Where `needle` first starts from `offset` on and before `end`; or `end`."""
+        reach = len(needle) - 1
+        while offset < end:
+            start, data = self._chunk_at(offset)
+            if (at := data.find(needle, offset - start)) >= 0:
+                return min(start + at, end)
+            seam = max(offset, start + len(data) - reach)
+            offset = start + len(data)
+            if offset < end and (at := self.read(seam, 2 * reach).find(needle)) >= 0:
+                return min(seam + at, end)
+        return end
+
+    def finish(self) -> None:
+        """Read to the end, which is where an archive's checksum is compared."""
+        if self.size:
+            self._chunk_at(self.size - 1)
+        if self._next == len(self._starts) - 1:
+            next(self._source, None)
+
+    def _chunk_at(self, offset: int) -> tuple[int, bytes]:
+        while offset >= self._starts[-1]:
+            self._advance()
+        index = bisect_right(self._starts, offset) - 1
+        if index < self._next and index not in self._kept:
+            if self._passes == MAX_PASSES:
+                raise Damaged("its tables are scattered all over it")
+            self._source, self._next = self._member.chunks(), 0
+            self._passes += 1
+        while index not in self._kept:
+            self._advance()
+        return self._starts[index], self._kept[index]
+
+    def _advance(self) -> None:
+        data = next(self._source, None)
+        if data is None:
+            raise Damaged("it is shorter than its stated size")
+        index, start = self._next, self._starts[self._next]
+        self._next += 1
+        if self._next == len(self._starts):
+            self._starts.append(start + len(data))
+        if index in self._kept:
+            return
+        self._kept[index] = data
+        near = (start - AROUND < at < start + len(data) + AROUND for at in self._expected)
+        if start >= HEAD and not any(near):
+            self._recent.append(index)
+            self._recent_bytes += len(data)
+            while self._recent_bytes > TAIL and len(self._recent) > 2:
+                self._recent_bytes -= len(self._kept.pop(self._recent.popleft()))

@@ -1,0 +1,137 @@
+"""Reports and verdicts as lines for a person: the answer first, then its reasons."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from xjetson.catalog.releases import spans
+from xjetson.inspect.findings import Finding, Verdict, listing
+from xjetson.inspect.nvidia import TITLES
+from xjetson.inspect.report import Binary, Code, Report, dotted
+
+SUMMARIES = ("gpu-ready", "cpu-only", "no-kernels")
+
+
+def printable(line: str) -> str:
+    """A name from inside a file must not steer the terminal or forge a line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+
+
+def _finding_lines(findings: Iterable[Finding], verbose: bool) -> Iterator[str]:
+    for finding in findings:
+        if finding.code in SUMMARIES:
+            yield f"  {finding.message}"
+        elif verbose or finding.severity != "note":
+            yield f"  {finding.severity}: {finding.message}"
+            places = finding.members if verbose else filter(None, [finding.where])
+            yield from (f"    in {place}" for place in places)
+            yield from [f"    {finding.remedy}"] if finding.remedy else []
+
+
+def verdict_lines(report: Report, verdict: Verdict, verbose: bool = False) -> list[str]:
+    answer = "fits" if verdict.fits else "does not fit"
+    lines = [
+        f"{report.path}: {answer} {verdict.target}",
+        *_finding_lines(verdict.findings, verbose),
+    ]
+    return list(map(printable, lines))
+
+
+def _nearest(verdicts: Sequence[Verdict]) -> Verdict:
+    """The newest of those with the least wrong."""
+
+    def wrong(verdict: Verdict) -> tuple[int, int]:
+        return len(verdict.errors), sum(one.severity == "warning" for one in verdict.findings)
+
+    return min(reversed(verdicts), key=wrong)
+
+
+def releases_lines(report: Report, verdicts: Sequence[Verdict], verbose: bool) -> Iterator[str]:
+    """One board on each of its JetPacks."""
+    nearest = _nearest(verdicts)
+    board = nearest.target.board
+    fitting = spans([verdict.target.release for verdict in verdicts if verdict.fits])
+    name = f"{board.name} (sm_{board.soc.sm})"
+    yield (
+        f"{report.path}: fits {name} on JetPack {fitting}"
+        if fitting
+        else f"{report.path}: does not fit {name} on any JetPack"
+    )
+    failing = [verdict for verdict in verdicts if not verdict.fits]
+    for codes, group in groupby(failing, lambda one: dict.fromkeys(e.code for e in one.errors)):
+        yield f"  not on {spans([one.target.release for one in group])}: {', '.join(codes)}"
+    yield f"  {'On' if fitting else 'The nearest is'} {nearest.target}:"
+    yield from _finding_lines(nearest.findings, verbose)
+
+
+def _python(verdict: Verdict) -> str:
+    release, python = verdict.target.release, verdict.target.python
+    if python == release.versions.python:
+        return python
+    return f"{python} ({'from apt' if python in release.pythons else 'not packaged'})"
+
+
+def survey_lines(report: Report, verdicts: Sequence[Verdict], verbose: bool) -> Iterator[str]:
+    """The compute capabilities, and a table of the boards and releases that it fits."""
+    fitting = [verdict for verdict in verdicts if verdict.fits]
+    names = list(dict.fromkeys(verdict.target.board.name for verdict in fitting))
+    every = len(names) == len({verdict.target.board for verdict in verdicts})
+    answer = "every board" if every else listing(names, len(names)) or "no board"
+    yield f"{report.path}: runs on {answer}"
+    yield f"  {_gpu_summary(report)}"
+    if not fitting:
+        nearest = _nearest(verdicts)
+        yield f"  The nearest is {nearest.target}:"
+        yield from _finding_lines((f for f in nearest.findings if f.code not in SUMMARIES), verbose)
+        return
+    rows: dict[tuple[str, str], list[str]] = {}
+    for name in names:
+        own = (verdict for verdict in fitting if verdict.target.board.name == name)
+        for python, group in groupby(own, _python):
+            rows.setdefault((spans([one.target.release for one in group]), python), []).append(name)
+    table = [("board", "JetPack", "Python"), *((", ".join(v), *key) for key, v in rows.items())]
+    first, second = (max(len(row[column]) for row in table) for column in (0, 1))
+    yield from (f"  {a:<{first}}  {b:<{second}}  {c}" for a, b, c in table)
+
+
+def _capabilities(codes: Iterable[Code], kind: str) -> str:
+    pairs = sorted({(code.sm, code.suffix) for code in codes if code.kind == kind})
+    return " ".join(f"{sm // 10}.{sm % 10}{suffix}" for sm, suffix in pairs)
+
+
+def _gpu_summary(report: Report) -> str:
+    if not report.has_gpu_code:
+        return "No GPU code of its own; it uses CUDA." if report.uses_cuda else "CPU only."
+    cubin, ptx = (_capabilities(report.codes, kind) or "none" for kind in ("cubin", "ptx"))
+    return f"Compute capabilities: {cubin}; as PTX: {ptx}."
+
+
+def _binary_line(binary: Binary) -> str:
+    words = " ".join(filter(None, [binary.machine, binary.abi, binary.kind]))
+    if binary.fatbins:
+        names = " ".join(dict.fromkeys(map(str, sorted(binary.codes))))
+        words += f", {sum(binary.fatbins.values())} fatbins: {names}"
+    return f"{binary.member}: {words}"
+
+
+def report_lines(report: Report) -> Iterator[str]:
+    """Everything that was read."""
+    wheel = report.wheel
+    isas = sorted({code.isa for code in report.codes if code.isa})
+    built = (f"{TITLES[name]} {', '.join(texts)}" for name, texts in report.built_for.items())
+    facts = {
+        "tags": " ".join("-".join(tag) for tag in wheel.tags) if wheel else None,
+        "requires Python": wheel.requires_python if wheel else None,
+        "machines": " ".join(report.machines),
+        "cubin": _capabilities(report.codes, "cubin"),
+        "PTX": _capabilities(report.codes, "ptx"),
+        "PTX versions": " ".join(map(dotted, isas)),
+        "built for": "; ".join(built),
+        "glibc": report.glibc,
+        "GLIBCXX": report.glibcxx,
+        "CXXABI": report.cxxabi,
+        "needs": " ".join(report.needed),
+        "needs, inside": " ".join(report.needed_inside),
+        "opens": " ".join(sorted(opened.soname for opened in report.opened)),
+    }
+    yield from (f"  {name:<16}{value}" for name, value in facts.items() if value)
+    yield from (f"  {_binary_line(binary)}" for binary in report.binaries)

@@ -1,0 +1,64 @@
+"""Judging a report against a target."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from xjetson.catalog import Target
+from xjetson.inspect.findings import SEVERITIES, Finding, Verdict
+from xjetson.inspect.gpu import Gpu, check_driver, check_kernels
+from xjetson.inspect.libraries import check_libraries, check_symbols
+from xjetson.inspect.loaded import check_machines, loaded, made_for
+from xjetson.inspect.report import Binary, Report
+from xjetson.inspect.tags import check_modules, check_wheel
+
+IMPLIED_BY = {
+    "platform-tag": "architecture",
+    "module-name": "python-tag",
+    "libpython": "python-tag",
+    "driver": "cuda-library",
+    "older-cuda": "cuda-library",
+    "newer-cuda": "cuda-library",
+    "gpu-ready": "architecture",
+    "system-library": "architecture",
+}
+"""A finding that only repeats an error is left out."""
+
+
+def _gpu_use(report: Report) -> Iterator[Finding]:
+    if not report.uses_cuda:
+        yield Finding("note", "cpu-only", "CPU only: it has no GPU code and links no CUDA.", "")
+    elif not report.has_gpu_code:
+        message = "It has no GPU code of its own, and reaches the GPU through NVIDIA's libraries."
+        yield Finding("note", "no-kernels", message, "")
+
+
+def judge(
+    report: Report,
+    target: Target,
+    allow_jit: bool = False,
+    installed: Collection[str] | None = None,
+) -> Verdict:
+    """Whether it installs, imports and runs on the GPU of each of the target's boards.
+
+    `installed` is every soname on a real board. Without it, the board is a stock one.
+    """
+    gpus = [Gpu(soc, target) for soc in dict.fromkeys(board.soc for board in target.boards)]
+
+    def check(binaries: Sequence[Binary]) -> Iterator[Finding]:
+        native = [binary for binary in binaries if not made_for(binary)]
+        for gpu in gpus:
+            yield from check_kernels(binaries, gpu, allow_jit)
+            yield from check_driver(native, gpu)
+        yield from check_libraries(native, report, target, installed)
+        yield from check_symbols(native, report, target)
+        yield from check_modules(native, target)
+
+    binaries = loaded(report, target, lambda one: sum(f.severity == "error" for f in check([one])))
+    findings = [
+        *check_machines(binaries, report, target),
+        *(check_wheel(report.wheel, target) if report.wheel else ()),
+        *check(binaries),
+        *_gpu_use(report),
+    ]
+    errors = {finding.code for finding in findings if finding.severity == "error"}
+    kept = (one for one in dict.fromkeys(findings) if IMPLIED_BY.get(one.code) not in errors)
+    return Verdict(target, tuple(sorted(kept, key=lambda one: SEVERITIES.index(one.severity))))
