@@ -1,21 +1,16 @@
 """Running a build's steps in the root, with their output in one log."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from xjetson.catalog import Target
 from xjetson.errors import XjetsonError
 from xjetson.process import DEVNULL, PIPE, STDOUT, Argv
 from xjetson.root import Root, View
+from xjetson.store import without_credentials
 
 _LONGEST_LINE = 1 << 20
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
-
-
-def without_credentials(text: str) -> str:
-    """`text` with the user and password of each URL in it starred out."""
-    return _URL_CREDENTIALS.sub("***", text) if "://" in text else text
 
 
 class Log:
@@ -44,15 +39,17 @@ class Log:
     def check(self, title: str, root: Root, argv: Argv, view: View) -> None:
         """Run one step that has to succeed."""
         if self.run(root, argv, view):
-            raise self.failure(title)
+            raise self.failure(title, root.target)
 
-    def failure(self, title: str) -> XjetsonError:
+    def failure(self, title: str, target: Target | None = None) -> XjetsonError:
         """The error for a step that failed. `title` reads like "Building h5py"."""
-        from xjetson.explain import diagnose, first_error
+        from xjetson.explain import read_log
 
-        cause = f"{title} failed:\n{first_error(self.path)}"
+        with self.path.open("rb") as file:
+            reading = read_log(file, target)
+        cause = f"{title} failed: {reading.first_error or 'it gave no error message.'}"
         remedy = f"The full log is {self.path}"
-        if diagnosis := diagnose(self.path):
+        if diagnosis := reading.diagnosis:
             return XjetsonError(f"{cause}\n{diagnosis.cause}", f"{diagnosis.fix}\n{remedy}")
         return XjetsonError(cause, remedy)
 

@@ -13,8 +13,8 @@ class Request:
     target: Target
     fetch: FetchOptions = field(default_factory=FetchOptions)
     output: Path = Path("dist")
-    installs: tuple[Path, ...] = ()
-    """Wheels to build against. They win over any index."""
+    installs: tuple[str, ...] = ()
+    """Wheels or requirements to build against. They win over what a project asks for."""
     env: Mapping[str, str] = field(default_factory=dict)
     config_settings: Mapping[str, str | list[str]] = field(default_factory=dict)
     network: bool = False
@@ -25,6 +25,7 @@ class Request:
     """Names of dependencies to build even where an index has a wheel, or ":all:"."""
     prefer_binary: bool = False
     constraints: tuple[Path, ...] = ()
+    build_constraints: tuple[Path, ...] = ()
     allow_no_gpu: bool = False
     allow_jit: bool = False
     cache: bool = True

@@ -15,6 +15,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from xjetson.errors import UsageError
+from xjetson.store import file_sha256, remove
 
 MAX_UNPACKED_BYTES = 32 << 30
 MAX_MEMBERS = 2_000_000
@@ -22,9 +23,10 @@ MAX_MEMBERS = 2_000_000
 _GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private")
 _LEFTOVER = re.compile(
     r"(.*/)?(__pycache__|\.tox|\.nox|\.eggs|[^/]*-x86_64-linux-gnu\.so)"
-    r"|build/(lib|lib\.[^/]*|temp\.[^/]*|bdist\.[^/]*)"
+    r"|build/(lib|lib\.[^/]*|temp\.[^/]*|bdist\.[^/]*)|dist/[^/]*\.(whl|tar\.gz)"
 )
 """What a build on the host leaves behind, and what would end up in the board's wheel."""
+_GIT_RECORD = re.compile(r"\.git/(?!HEAD|refs/|packed-refs)")
 _PROJECT_MARKS = ("CMakeLists.txt", "setup.py", "pyproject.toml")
 
 
@@ -48,26 +50,13 @@ def update_copy(source: Path, folder: Path, skip: Collection[Path] = ()) -> None
             tree.replace(folder)
 
 
-def file_digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
 def tree_digest(folder: Path) -> str:
     """A hash of the names and contents in a copy. Of git's records, only the references count."""
     digest = hashlib.sha256()
     for name, path, link in _walk(folder.resolve(), None):
-        if name.startswith(".git/") and not name.startswith(
-            (".git/HEAD", ".git/refs", ".git/pack")
-        ):
-            continue
-        content = link or (
-            "" if path.is_dir() else f"{file_digest(path)}{os.access(path, os.X_OK)}"
-        )
-        digest.update(os.fsencode(f"{name}\0{content}\0"))
+        if (link or path.is_file()) and not _GIT_RECORD.match(name):
+            content = link or (file_sha256(path), os.access(path, os.X_OK))
+            digest.update(os.fsencode(f"{name}\0{content}\0"))
     return digest.hexdigest()
 
 
@@ -79,6 +68,10 @@ def _is_leftover(name: str, path: Path) -> bool:
         and any((path / mark).exists() for mark in _GENERATED_FOLDER_MARKS)
         and not any((path / mark).exists() for mark in _PROJECT_MARKS)
     )
+
+
+def _loops(real: Path, parents: tuple[Path, ...]) -> bool:
+    return any(parent.is_relative_to(real) for parent in parents)
 
 
 def _walk(top: Path, skip: set[Path] | None) -> Iterator[tuple[str, Path, str | None]]:
@@ -97,9 +90,8 @@ def _walk(top: Path, skip: set[Path] | None) -> Iterator[tuple[str, Path, str | 
                 link, real = os.readlink(path), Path(os.path.realpath(path))
                 if skip is not None and real.is_relative_to(top):
                     link = os.path.relpath(real, (top / name).parent)
-                elif skip is not None and real.exists():
-                    if not any(parent.is_relative_to(real) for parent in parents):
-                        link, path = None, real
+                elif skip is not None and real.exists() and not _loops(real, parents):
+                    link, path = None, real
             if link is None and path.is_dir():
                 pending.append((f"{name}/", (*parents, path)))
             elif link is None and not path.is_file():
@@ -107,38 +99,32 @@ def _walk(top: Path, skip: set[Path] | None) -> Iterator[tuple[str, Path, str | 
             yield name, path, link
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
 def _mirror(source: Path, folder: Path, skip: set[Path] | None) -> None:
+    filecmp.clear_cache()  # It takes a file of the same size and time for unchanged.
     wanted = set()
     for name, path, link in _walk(source.resolve(), skip):
         wanted.add(name)
         copy = folder / name
         if link is not None:
-            _remove(copy)
+            remove(copy)
             copy.symlink_to(link)
         elif path.is_dir():
             if copy.is_symlink() or not copy.is_dir():
-                _remove(copy)
+                remove(copy)
                 copy.mkdir()
         else:
             _update_file(path, copy)
     for parent, folders, files in os.walk(folder):
         for entry in (*folders, *files):
             if str((path := Path(parent, entry)).relative_to(folder)) not in wanted:
-                _remove(path)
+                remove(path)
 
 
 def _update_file(path: Path, copy: Path) -> None:
     status = path.stat()
     existed = os.path.lexists(copy)
     if not existed or copy.is_symlink() or not filecmp.cmp(path, copy, shallow=False):
-        _remove(copy)
+        remove(copy)
         shutil.copyfile(path, copy)
         if not existed:  # A changed file has to look newer than what was made from it.
             os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))

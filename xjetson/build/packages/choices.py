@@ -1,0 +1,136 @@
+"""Which of a package's files may serve a target, best first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from xjetson.build.packages.distribution import Distribution, takes_python
+from xjetson.build.packages.index import Index
+from xjetson.build.packages.known import known
+from xjetson.build.packages.needs import Need
+from xjetson.build.packages.python import tag_ranks
+from xjetson.catalog import Target
+
+ALL = ":all:"
+
+
+@dataclass(frozen=True)
+class Policy:
+    for_build: bool = False
+    """Whether the packages are tools of a build, which never reach a board."""
+    pins: Mapping[str, Distribution] = field(default_factory=dict)
+    """The only candidates for their names. In a build they satisfy any version."""
+    bounds: Sequence[Need] = ()
+    find_links: Sequence[str] = ()
+    """The user's own files, which come before an index's whatever their version."""
+    preferred: Mapping[str, Version] = field(default_factory=dict)
+    from_source: frozenset[str] = frozenset()
+    """No wheel at all will do for these..."""
+    no_binary: frozenset[str] = frozenset()
+    """...and no index's wheel for these."""
+    only_binary: frozenset[str] = frozenset()
+    prefer_binary: bool = False
+    prereleases: bool = False
+    without_deps: frozenset[str] = frozenset()
+    """The packages whose own dependencies are left out."""
+
+
+class Choices:
+    def __init__(self, target: Target, index: Index, policy: Policy) -> None:
+        self._target, self._index, self._policy = target, index, policy
+        self._ranks = {machine: tag_ranks(target, machine) for machine in ("aarch64", "x86_64")}
+        self._ranked: dict[str, list[Distribution]] = {}
+
+    def matching(self, name: str, needs: Sequence[Need]) -> list[Distribution]:
+        specifier = reduce(and_, (need.specifier for need in needs), SpecifierSet())
+        exact = any(s.operator in ("==", "===") and "*" not in s.version for s in specifier)
+        found = [
+            dist
+            for dist in self.ranked(name)
+            if specifier.contains(str(dist.version), prereleases=True)
+            and (exact or not dist.link.is_yanked)
+            and all(_may_have(dist, need.hashes) for need in needs)
+        ]
+        if self._policy.prereleases or specifier.prereleases:
+            return found
+        own = self._own(name)
+        final = [d for d in found if d in own or not (d.version and d.version.is_prerelease)]
+        return final or found
+
+    def ranked(self, name: str) -> list[Distribution]:
+        """Every file that the target's Python takes and the policy allows."""
+        if name not in self._ranked:
+            policy, facts, own = self._policy, known(name), self._own(name)
+
+            def merit(dist: Distribution) -> tuple[object, ...]:
+                rank = self.wheel_rank(dist)
+                return (
+                    dist in own,
+                    dist.version == policy.preferred.get(name),
+                    not _has_bad_wheels(dist),
+                    bool(facts.slow_when_pure) and dist.is_compiled_wheel,
+                    policy.prefer_binary and rank is not None,
+                    dist.version,
+                    rank is not None,
+                    -(rank or 0),
+                )
+
+            files = dict.fromkeys([*own, *self._index.distributions(name)])
+            usable = [dist for dist in files if self._is_usable(dist, dist in own)]
+            self._ranked[name] = sorted(usable, key=merit, reverse=True)
+        return self._ranked[name]
+
+    def wheel_rank(self, dist: Distribution, machine: str | None = None) -> int | None:
+        """None for a source, and for a wheel whose tags the target does not take."""
+        if machine is None:
+            is_tool = self._policy.for_build and known(dist.name).x86 == "instead"
+            machine = "x86_64" if is_tool else "aarch64"
+        name, ranks = dist.link.filename, self._ranks[machine]
+        if not name.endswith(".whl") or not (machine in name or name.endswith("any.whl")):
+            return None
+        try:
+            tags = parse_wheel_filename(name)[3]
+        except InvalidWheelFilename:
+            return None
+        return min((ranks[tag] for tag in tags if tag in ranks), default=None)
+
+    def x86_twin(self, dist: Distribution) -> Distribution | None:
+        """The best wheel of the same version for the x86 Python."""
+        twins = {
+            other: rank
+            for other in (dist, *self._index.distributions(dist.name))
+            if other.version == dist.version
+            and (rank := self.wheel_rank(other, "x86_64")) is not None
+        }
+        return min(twins, key=twins.__getitem__, default=None)
+
+    def _own(self, name: str) -> list[Distribution]:
+        return self._index.found_in(self._policy.find_links, name)
+
+    def _is_usable(self, dist: Distribution, is_own: bool) -> bool:
+        policy, name = self._policy, dist.name
+        if dist.link.is_wheel:
+            refused = {name, ALL} & policy.no_binary and name not in policy.only_binary
+            refused = refused or _has_bad_wheels(dist)
+            if name in policy.from_source or (refused and not is_own):
+                return False
+            if self.wheel_rank(dist) is None:
+                return False
+        elif {name, ALL} & policy.only_binary and name not in policy.from_source | policy.no_binary:
+            return False
+        return takes_python(dist.link.requires_python, self._target.python_full)
+
+
+def _has_bad_wheels(dist: Distribution) -> bool:
+    versions = known(dist.name).bad_wheels
+    return versions is not None and str(dist.version) in SpecifierSet(versions)
+
+
+def _may_have(dist: Distribution, hashes: frozenset[str]) -> bool:
+    published = (dist.link.hash_option or {}).get("sha256")
+    return not hashes or not published or published[0] in hashes

@@ -1,0 +1,31 @@
+"""Facts about particular packages, from toolchains/python-packages.toml."""
+
+from functools import cache
+from typing import Literal
+
+from xjetson.data import Model, data_path, read_toml, validate
+
+
+class Known(Model):
+    system: tuple[str, ...] = ()
+    """Packages of the release that a build from source needs."""
+    build_bounds: dict[str, tuple[str, ...]] = {}
+    """Its versions -> bounds that their build requirements need and do not state."""
+    x86: Literal["instead", "beside"] | None = None
+    """For a build tool: its x86 wheel is installed instead of the board's, or beside it."""
+    abi: bool = False
+    """Whether extensions are best built against the very version that they will run with."""
+    bad_wheels: str | None = None
+    """The versions whose published wheels cannot run, for a reason that `inspect` cannot see."""
+    slow_when_pure: str | None = None
+    """Why a version with a compiled wheel is better than a newer one in pure Python."""
+
+
+@cache
+def _table() -> dict[str, Known]:
+    path = data_path("toolchains", "python-packages.toml")
+    return {name: validate(Known, table, path) for name, table in read_toml(path).items()}
+
+
+def known(name: str) -> Known:
+    return _table().get(name) or Known()
