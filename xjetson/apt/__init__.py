@@ -1,1 +1,1 @@
-"""Signed indexes, resolving and .deb files."""
+"""APT's formats: signed indexes, dependencies and .deb files."""

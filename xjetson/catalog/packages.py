@@ -27,7 +27,9 @@ class Archive(Model):
     key_package: str | None = None
     """...or as the name of the archive's own package that holds them."""
     host_sources: str | None = None
-    """On a host with this os-release ID, the host's own APT mirror is tried before `url`."""
+    """On a host with this os-release ID, the host's own APT mirror replaces `url`."""
+    tools_only: bool = False
+    """It serves only the pinned tools, so a `--mirror` with no name need not have it."""
 
 
 class Repository(Model):
@@ -38,6 +40,8 @@ class Repository(Model):
     suite: str = ""
     """Empty for a flat repository."""
     components: tuple[str, ...] = ("main",)
+    names_suite: bool = True
+    """Whether its InRelease is known to give `suite` as its Suite or Codename."""
 
 
 class Group(Model):
@@ -52,12 +56,14 @@ class Group(Model):
     """The glob for names without one. The highest version that matches is taken."""
     depends: bool = False
     """Whether their dependencies come too."""
+    optional: bool = False
+    """Whether a name that no repository has is left out instead of being an error."""
     socs: tuple[str, ...] = ()
     """The SoCs that need the group; with none, all do."""
     only: tuple[str, ...] = ()
     """Globs of the paths to unpack; with none, all are."""
     also: dict[str, str] = {}
-    """Folder -> another folder in which its files appear too."""
+    """Folder or file -> another path at which it appears too."""
 
 
 class Installer(Model):

@@ -64,6 +64,7 @@ class Bars(Progress):
     def task(self, title: str, total: int, unit: str) -> Iterator[Task]:
         from tqdm import tqdm
 
+        tqdm.monitor_interval = 0  # Its thread would take the signals that `run` waits for.
         in_bytes = unit == "B"
         label = unit if in_bytes else f" {unit}"
         with tqdm(desc=title, total=total or None, unit=label, unit_scale=in_bytes) as bar:

@@ -1,1 +1,17 @@
-"""Downloads and the cache."""
+"""Downloads and unpacked packages, keyed by content and shared by all sysroots."""
+
+from xjetson.store.errors import ChecksumError, NotFoundError, OfflineError, without_credentials
+from xjetson.store.files import digest, file_sha256, remove, write_atomically
+from xjetson.store.store import Store
+
+__all__ = [
+    "ChecksumError",
+    "NotFoundError",
+    "OfflineError",
+    "Store",
+    "digest",
+    "file_sha256",
+    "remove",
+    "without_credentials",
+    "write_atomically",
+]

@@ -1,0 +1,71 @@
+"""Entering a root with proot, which needs nothing of the kernel but ptrace.
+
+proot has no read-only mounts. So it runs on a copy of the root, which shares no file with the
+store, and whatever a command changes there is put back before the next one.
+"""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from xjetson.errors import UsageError
+from xjetson.root.backend import Backend, Command, launcher
+from xjetson.root.view import View
+from xjetson.store import remove
+from xjetson.sysroot.manifest import Nodes, changes, read_manifest
+from xjetson.toolchain.tools import QEMU, host_tool
+from xjetson.toolchain.tree import account_files
+
+REPORT_EXIT_CODE = 'exec 8>&2 2>&-; (exec "$@" 2>&8 8>&- 9>&-); echo $? >&9'
+"""The shell's own stderr is closed, or it would announce the signal that ends the command."""
+
+
+def _restore(source: Path, copy: Path, path: str, nodes: Nodes) -> None:
+    remove(copy / path)
+    node = nodes.get(path)
+    if not path or (node and node.kind == "folder"):
+        shutil.copytree(source / path, copy / path, symlinks=True)
+    elif node:
+        shutil.copy2(source / path, copy / path, follow_symlinks=False)
+
+
+class Proot(Backend):
+    name = "proot"
+    summary = "ptrace, which makes builds slower and needs a copy of each root"
+    remedy = "It needs ptrace, which this host or container forbids."
+    depth = 3
+
+    def _copy(self) -> Path:
+        store, tree = self.toolchain.store, self.toolchain.tree
+        key = tree.parent.name
+
+        def make(folder: Path) -> None:
+            self.progress.note("Copying the root for proot")
+            shutil.copytree(tree, folder / tree.name, symlinks=True)
+
+        copy = store.entry("copies", key, make) / tree.name
+        nodes = read_manifest(tree.parent) or {}
+        with store.mutex(f"copies/{key}"):
+            for path in changes(copy, nodes) if nodes else ():
+                _restore(tree, copy, path, nodes)
+        return copy
+
+    def environment(self, scratch: Path) -> dict[str, str]:
+        return {"PROOT_DONT_POLLUTE_ROOTFS": "1", "PROOT_TMP_DIR": str(scratch)}
+
+    def prefix(self, mounts: Mapping[str, Path], view: View, scratch: Path) -> Command:
+        copy = self._copy()
+        own = {f"/{name}": Path(f"/{name}") for name in ("dev", "proc", "sys")}
+        for path, text in account_files(os.getuid(), os.getgid()).items():
+            own[f"/{path}"] = scratch / os.path.basename(path)
+            own[f"/{path}"].write_text(text)
+        argv = [*host_tool(self.toolchain.tree, "proot"), "-r", copy, "-w", view.cwd]
+        argv += ["-q", copy / QEMU]
+        for inside, host in {**own, **mounts}.items():
+            if ":" in str(host):
+                raise UsageError(
+                    f"proot cannot mount {host}, because of the colon.", "Use another folder."
+                )
+            argv += ["-b", f"{host}:{inside}!"]
+        return launcher("proot", str(view.network), *argv, "/bin/sh", "-c", REPORT_EXIT_CODE, "sh")

@@ -1,0 +1,22 @@
+"""The ways in which a download fails that callers tell apart."""
+
+import re
+
+from xjetson.errors import XjetsonError
+
+
+class NotFoundError(XjetsonError):
+    """The server answers, and does not have the file."""
+
+
+class ChecksumError(XjetsonError):
+    """The file that arrived is not the one that was pinned."""
+
+
+class OfflineError(XjetsonError):
+    """The file is not in the store, and the network may not be used."""
+
+
+def without_credentials(text: str) -> str:
+    """`text` with the user and password taken out of every address in it."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

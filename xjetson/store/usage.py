@@ -1,0 +1,76 @@
+"""What the store holds, and deleting what nobody needs."""
+
+import fcntl
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from xjetson.store.files import locked, remove
+from xjetson.store.store import Store
+
+KINDS = {
+    "downloads": "downloaded files",
+    "packages": "unpacked packages",
+    "sysroots": "sysroots",
+    "roots": "roots",
+    "copies": "proot's copies of roots",
+    "work": "build folders",
+    "caches": "compiler and wheel caches",
+    "tmp": "unfinished work",
+}
+"""The folders whose purpose a user may want to know, in the order in which they share files."""
+BOOKKEEPING = {"locks", "indexes", "mutexes", "users"}
+
+
+def kinds(store: Store) -> list[str]:
+    """The folders that xjetson made. XJETSON_HOME may hold others, which are the user's."""
+    mutexes = store.path / "mutexes"
+    made = {name.partition("-")[0] for name in os.listdir(mutexes)} if mutexes.is_dir() else set()
+    names = [*KINDS, *sorted(made - KINDS.keys() - BOOKKEEPING)] if made else []
+    return [name for name in names if (store.path / name).is_dir()]
+
+
+def sizes(store: Store) -> dict[str, int]:
+    """Bytes on disk by kind. A file with several names counts under the first."""
+    seen: set[int] = set()
+    totals = dict.fromkeys(kinds(store), 0)
+    for kind in totals:
+        for parent, _, names in os.walk(store.path / kind):
+            for name in names:
+                try:
+                    status = os.lstat(os.path.join(parent, name))
+                except FileNotFoundError:  # Another command is at work.
+                    continue
+                if status.st_ino not in seen:
+                    seen.add(status.st_ino)
+                    totals[kind] += status.st_blocks * 512
+    return totals
+
+
+def _in_use(store: Store) -> set[str]:
+    names: set[str] = set()
+    for user in (store.path / "users").iterdir():
+        try:
+            with locked(user, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                user.unlink(missing_ok=True)
+        except BlockingIOError:
+            names.update(user.read_text().splitlines())
+    return names
+
+
+def delete_unused(store: Store, unwanted: Callable[[str, str], bool]) -> list[Path]:
+    """Delete each name for which `unwanted(kind, key)` holds. Returns those that were in use."""
+    spared = []
+    with store.scratch() as bin_:
+        with store.mutex("users"):
+            used = _in_use(store)
+            paths = [path for kind in kinds(store) for path in (store.path / kind).iterdir()]
+            for number, path in enumerate(paths):
+                if path == bin_ or not unwanted(path.parent.name, path.name):
+                    continue
+                if f"{path.parent.name}/{path.name}" in used:
+                    spared.append(path)
+                else:
+                    path.rename(bin_ / str(number))
+        remove(bin_)
+    return spared

@@ -1,0 +1,110 @@
+"""Bringing a lock's packages into the store: downloading and unpacking at the same time."""
+
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from pathlib import Path
+
+from xjetson.apt.index import Origin
+from xjetson.apt.mirrors import Mirrors
+from xjetson.errors import XjetsonError
+from xjetson.progress import Progress, Task
+from xjetson.store import NotFoundError, OfflineError, Store
+from xjetson.sysroot.lock import Lock, Locked
+from xjetson.sysroot.unpack import package_key, unpack
+
+CONNECTIONS = 6
+
+
+class _Cancellable(Task):
+    """Threads count their work here, which is where they learn that they must stop."""
+
+    def __init__(self, task: Task, stop: threading.Event) -> None:
+        self._task, self._stop = task, stop
+
+    def advance(self, amount: int = 1) -> None:
+        if self._stop.is_set():
+            raise CancelledError
+        self._task.advance(amount)
+
+
+def _download(package: Locked, mirrors: Mirrors, offline: bool, store: Store, task: Task) -> Path:
+    task.advance(0)
+    urls = []
+    if package.archive:
+        urls = mirrors.urls(Origin(package.archive, package.folder), package.path)
+    try:
+        return store.download(urls, package.sha256, package.size, task, offline)
+    except NotFoundError as error:
+        raise NotFoundError(
+            f"{package.name} {package.version} is no longer in the archive. {error.cause}",
+            "Pass a --mirror or a --from folder that still has it, "
+            "or --update to lock the current versions.",
+        ) from None
+    except OfflineError:
+        if package.archive:
+            raise
+        raise XjetsonError(
+            f"{package.path} is not in the store, and no archive has it.",
+            "Supply it again, with --from DIR or --with FILE.",
+        ) from None
+
+
+def bring(
+    packages: Sequence[Locked],
+    lock: Lock,
+    mirrors: Mirrors,
+    offline: bool,
+    download_only: bool,
+    store: Store,
+    progress: Progress,
+) -> None:
+    """The largest go first, so that no core is left alone with one at the end."""
+    packages = sorted(packages, key=lambda package: -package.size)
+    absent = {p.sha256: p for p in packages if not store.use("downloads", p.sha256).is_file()}
+    cores, stop = len(os.sched_getaffinity(0)), threading.Event()
+    with ExitStack() as stack:
+
+        def counter(title: str, group: Sequence[Locked]) -> Task:
+            total = sum(package.size for package in group)
+            title = f"{title} {len(group)} package{'s' * (len(group) != 1)}"
+            task = stack.enter_context(progress.task(title, total, "B")) if group else Task()
+            return _Cancellable(task, stop)
+
+        downloading = counter("Downloading", [] if offline else list(absent.values()))
+        unpacking = counter("Unpacking", [] if download_only else packages)
+        helpers, unpackers, connections = (
+            stack.enter_context(ThreadPoolExecutor(size)) for size in (cores, cores, CONNECTIONS)
+        )
+        stack.callback(stop.set)
+
+        def unpack_one(package: Locked, source: Path) -> None:
+            unpacking.advance(0)
+            store.entry(
+                "packages",
+                package_key(package, lock.static),
+                lambda folder: unpack(source, package, lock.static, folder, unpacking, helpers),
+            )
+            unpacking.advance(package.size)
+
+        def download_one(package: Locked) -> None:
+            task = downloading if absent.get(package.sha256) is package else Task()
+            source = _download(package, mirrors, offline, store, _Cancellable(task, stop))
+            if download_only:
+                return
+            job = unpackers.submit(unpack_one, package, source)
+            job.add_done_callback(lambda job: stop.set() if job.exception() else None)
+            jobs.append(job)
+
+        jobs: list[Future[None]] = []
+        for download in as_completed([connections.submit(download_one, p) for p in packages]):
+            _raise_cause(download.exception())
+        for job in jobs:
+            _raise_cause(job.exception())
+
+
+def _raise_cause(error: BaseException | None) -> None:
+    if error and not isinstance(error, CancelledError):
+        raise error
