@@ -4,13 +4,14 @@ import re
 from collections import Counter
 
 from xjetson.inspect import elf, fatbin
-from xjetson.inspect.report import BOARD_MACHINE, Binary, Fatbin
+from xjetson.inspect.report import BOARD_MACHINE, TEST_DATA, Binary, Fatbin
 from xjetson.inspect.stream import Damaged, Stream
 
 ARCHIVE_MAGIC = b"!<arch>\n"
 ARCHIVE_HEADER_BYTES = 60
 HEAD_BYTES = 4096
 
+DEBUG_FILES = (".debug", ".dbg", ".dwo", ".dwp")
 LIBRARY_NAME = re.compile(r"\.so(\.[0-9]+)*$")
 _MACH_O = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe\0\0\0")
 _LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
@@ -46,7 +47,7 @@ def _read_archive(name: str, stream: Stream) -> Binary:
         head = stream.read(start, min(elf.HEADER_BYTES, end - start))
         if head.startswith(elf.MAGIC) and (machine := elf.Header(head).machine):
             machines += [machine] if machine not in machines else []
-            fatbins.update(found.fatbin for found in fatbin.find_fatbins(stream, start, end))
+            fatbins += fatbin.count_fatbins(stream, start, end)
         at = end + end % 2
     foreign = [machine for machine in machines if machine != BOARD_MACHINE]
     return Binary(name, "archive", next(iter(foreign + machines), None), fatbins=fatbins)
@@ -56,12 +57,16 @@ def _read_other(name: str, head: bytes, stream: Stream) -> Binary | None:
     """GPU code in a file of its own, or inside any data file."""
     if name.endswith(".ptx") and (ptx := fatbin.loose_ptx(stream.read(0, 1 << 16))):
         return Binary(name, "gpu", fatbins={ptx: 1})
-    found = fatbin.find_fatbins(stream, 0, stream.size)
-    if fatbins := Counter(one.fatbin for one in found if one.fatbin.codes):
+    if fatbins := fatbin.count_fatbins(stream, 0, stream.size):
         return Binary(name, "gpu", fatbins=fatbins)
-    if name.endswith((".fatbin", ".cubin")) or head.startswith(fatbin.MAGIC[:4]):
+    if TEST_DATA.search(name):
+        return None
+    is_gpu_code = name.endswith((".fatbin", ".cubin")) or head.startswith(fatbin.MAGIC[:4])
+    if is_gpu_code and not any(fatbin.find_fatbins(stream, 0, stream.size)):
         raise Damaged(f"it is {misfile(head) or 'no readable GPU code'}")
-    is_link_as_text = 0 < len(head) < 256 and re.fullmatch(rb"[\w./+-]+\.so[\w.]*\s*", head)
+    if name.endswith(".ptx") and (kind := misfile(head)):
+        raise Damaged(f"it is {kind}")
+    is_link_as_text = re.fullmatch(rb"[\w./+-]{1,200}\.so[\w.]*\s*", head)
     if LIBRARY_NAME.search(name) and not is_link_as_text and not _LINKER_SCRIPT.search(head):
         raise Damaged(f"it is {misfile(head) or 'no ELF file'}")
     return None
@@ -70,6 +75,8 @@ def _read_other(name: str, head: bytes, stream: Stream) -> Binary | None:
 def read_binary(name: str, stream: Stream) -> Binary | None:
     """What a member holds; None if that is no code."""
     head = stream.read(0, HEAD_BYTES)
+    if name.endswith(DEBUG_FILES):
+        return None
     if head.startswith(elf.MAGIC):
         return elf.read_elf(name, stream)
     if head.startswith(ARCHIVE_MAGIC) and not head[8:].startswith(b"debian-binary"):

@@ -18,7 +18,7 @@ MAX_INDEX_BYTES = 8 << 20
 MAX_MEMBERS = 200_000
 MAX_RATIO = 100
 """How many times larger than an archive its contents may be, once above `ANY_RATIO_BYTES`."""
-ANY_RATIO_BYTES = 512 << 20
+ANY_RATIO_BYTES = 256 << 20
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _ENCRYPTED = 1
@@ -34,7 +34,7 @@ def _too_large(path: Path, reason: str) -> UsageError:
 
 def _check_size(path: Path, packed: int, unpacked: int) -> None:
     if unpacked > max(ANY_RATIO_BYTES, MAX_RATIO * packed):
-        raise _too_large(path, f"its {packed:,} bytes unpack to at least {unpacked:,}")
+        raise _too_large(path, f"{packed:,} bytes of it unpack to at least {unpacked:,}")
 
 
 class _Bounded:
@@ -105,6 +105,10 @@ def zip_members(path: Path, file: IO[bytes]) -> list[Member]:
     for info in infos:
         if not 0 <= info.header_offset <= size - info.compress_size:
             raise Damaged(f"{info.filename} lies outside the file, of which a part is missing")
+        if info.filename.startswith("/") or ".." in info.filename.split("/"):
+            raise Damaged(f"the name {info.filename} leads out of the folder it is unpacked in")
+        if info.file_size > ANY_RATIO_BYTES:
+            _check_size(path, info.compress_size, info.file_size)
         plain = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if info.flag_bits & _ENCRYPTED or not plain:
             raise UsageError(

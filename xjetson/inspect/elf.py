@@ -4,15 +4,16 @@ pyelftools decodes each record. Its ELFFile is not used: that seeks back and for
 step back in a zip member means inflating it again.
 """
 
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from elftools.elf.structs import ELFStructs
 
-from xjetson.inspect.fatbin import Found, find_fatbins, loose_cubin
-from xjetson.inspect.report import Binary, Kind
+from xjetson.inspect.fatbin import Found, count_fatbins, find_fatbins, loose_cubin
+from xjetson.inspect.report import Binary, Fatbin
 from xjetson.inspect.stream import Damaged, Stream
 
 MAGIC = b"\x7fELF"
@@ -22,7 +23,6 @@ MAX_SEGMENTS = 256
 MAX_SECTIONS = 4096
 """Of a linked file. An object file's sections are not read."""
 MAX_TABLE_BYTES = 1 << 16
-MAX_NAME_BYTES = 1024
 MAX_PADDING = 256
 """Between two fatbins in their section."""
 
@@ -71,7 +71,8 @@ class _Linked:
     """A library or a program."""
 
     def __init__(self, stream: Stream, header: Header) -> None:
-        self.stream, self.structs, self.fields = stream, header.structs, header.fields
+        self.stream, self.header = stream, header
+        self.structs, self.fields = header.structs, header.fields
         if not 0 < self.fields.e_phnum <= MAX_SEGMENTS or self.fields.e_shnum > MAX_SECTIONS:
             raise Damaged("its ELF header is broken")
         record = self.structs.Elf_Phdr
@@ -91,13 +92,14 @@ class _Linked:
                 return int(load.p_offset + address - load.p_vaddr)
         raise Damaged("its dynamic section points outside it")
 
-    def _names(self, table: int, offsets: Iterable[int]) -> dict[int, str]:
-        names = {}
-        for offset in sorted(set(offsets)):
-            name, end, _ = self.stream.read(table + offset, MAX_NAME_BYTES).partition(b"\0")
+    def _names(self, address: int, offsets: list[int]) -> dict[int, str]:
+        names, left = {}, MAX_TABLE_BYTES
+        for offset in sorted(offsets):
+            name, end, _ = self.stream.read(self._offset(address) + offset, left).partition(b"\0")
             if not end:
-                raise Damaged("a name in it has no end")
-            names[offset] = name.decode(errors="replace")
+                raise Damaged("a name in its dynamic section has no end")
+            names[offset] = sys.intern(name.decode(errors="replace"))
+            left -= len(name)
         return names
 
     def runnable(self, found: list[Found]) -> Iterator[Found]:
@@ -152,23 +154,26 @@ class _Linked:
                 if not one.vna_flags & VERSION_IS_WEAK:
                     yield need.vn_file, one.vna_name
 
-    def needs(self) -> tuple[str | None, tuple[str, ...], tuple[tuple[str, str], ...]]:
-        """Its soname, its libraries and its symbol versions."""
+    def binary(self, name: str, fatbins: Counter[Fatbin]) -> Binary:
         entries = list(self._tags())
         tags = dict(entries)
-        if not tags:
-            return None, (), ()
-        if "DT_STRTAB" not in tags:
-            raise Damaged("its dynamic section has no names")
-        needed = [value for tag, value in entries if tag == "DT_NEEDED"]
+        needs = [value for tag, value in entries if tag == "DT_NEEDED"]
         pairs = list(self._version_needs(tags["DT_VERNEED"])) if "DT_VERNEED" in tags else []
-        soname = tags.get("DT_SONAME", 0)
-        wanted = [soname, *needed, *(offset for pair in pairs for offset in pair)]
-        names = self._names(self._offset(tags["DT_STRTAB"]), wanted)
-        return (
-            names[soname] or None,
-            tuple(names[offset] for offset in needed),
-            tuple((names[library], names[name]) for library, name in pairs),
+        own, path = tags.get("DT_SONAME"), tags.get("DT_RUNPATH", tags.get("DT_RPATH"))
+        wanted = {own, path, *needs, *(offset for pair in pairs for offset in pair)}
+        names = self._names(tags.get("DT_STRTAB", -1), [at for at in wanted if at is not None])
+        needed = tuple(names[offset] for offset in needs)
+        is_program = self.fields.e_type == "ET_EXEC" or (self.has_interpreter and own is None)
+        return Binary(
+            name,
+            "program" if is_program else "library",
+            self.header.machine,
+            _abi(self.header, needed),
+            None if own is None else names[own],
+            needed,
+            tuple((names[library], names[version]) for library, version in pairs),
+            fatbins,
+            () if path is None else tuple(names[path].split(":")),
         )
 
 
@@ -203,16 +208,11 @@ def read_elf(name: str, stream: Stream) -> Binary | None:
         return None
     if header.fields.e_type == "ET_REL":
         stream.exactly(header.fields.e_shoff, header.fields.e_shentsize, "its sections")
-        fatbins = Counter(one.fatbin for one in find_fatbins(stream, 0, stream.size))
-        return Binary(name, "object", header.machine, fatbins=fatbins)
+        return Binary(name, "object", header.machine, fatbins=count_fatbins(stream, 0, stream.size))
     if header.fields.e_type not in ("ET_DYN", "ET_EXEC"):
         raise Damaged("its ELF header is broken")
     linked = _Linked(stream, header)
     found = list(find_fatbins(stream, 0, stream.size))
     stream.finish()
-    fatbins = Counter(one.fatbin for one in linked.runnable(found) if one.fatbin.codes)
-    soname, needed, versions = linked.needs()
-    is_program = header.fields.e_type == "ET_EXEC" or (linked.has_interpreter and not soname)
-    kind: Kind = "program" if is_program else "library"
-    abi = _abi(header, needed)
-    return Binary(name, kind, header.machine, abi, soname, needed, versions, fatbins)
+    runnable = linked.runnable(found)
+    return linked.binary(name, Counter(one.fatbin for one in runnable if one.fatbin.codes))

@@ -6,6 +6,7 @@ compressed, so payloads are skipped but for a look at their first bytes.
 
 import re
 import struct
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from xjetson.inspect.stream import Damaged, Stream
 MAGIC = b"\x50\xed\x55\xba\x01\x00\x10\x00"
 """The magic number, version 1 and a header size of 16. The number alone occurs by chance."""
 
-ENTRY = struct.Struct("<HHIQI4xHHI8xQ8xQ")
-ENTRY_VERSION = 0x0101
+HEADER_BYTES = 16
+ENTRY = struct.Struct("<H2sIQI4xHHI8xQ8xQ")
+ENTRY_MARK = b"\x01\x01"
 PTX, CUBIN = 1, 2
 ZSTD, SUFFIX_A, SUFFIX_F = 0x8000, 0x100000, 0x200000
 NEW_CUBIN_ABI = 8
@@ -48,9 +50,11 @@ class Found(NamedTuple):
 def cuda_of_ptx(isa: Version) -> Version:
     """The first CUDA whose driver takes a PTX version."""
     major, minor = isa
-    if major == 6 and minor >= 3:
+    if (6, 3) <= isa < (7, 0):
         return 10, minor - 3
-    return major + (4 if major >= 7 else 3), minor + (isa >= (8, 6) and major == 8)
+    if (8, 6) <= isa < (9, 0):  # CUDA 12.5 and 12.6 share PTX 8.5.
+        return 12, minor + 1
+    return major + (4 if major >= 7 else 3), minor
 
 
 def _cuda_of_cubin(sm: int, abi: int, head: bytes) -> Version:
@@ -69,30 +73,25 @@ def _unzstd(data: bytes) -> bytes:
         raise Damaged("a fatbin's zstd data is broken") from error
 
 
-def _entry(stream: Stream, at: int, end: int) -> tuple[int, Code | None, bool] | None:
-    """Where the entry at `at` ends, its code, and whether it is a stub; None if there is none."""
-    data = stream.read(at, ENTRY.size)
-    if len(data) < ENTRY.size:
-        return None
-    kind, mark, header, size, _, minor, major, sm, flags, unpacked = ENTRY.unpack(data)
-    after = at + header + size
-    if mark != ENTRY_VERSION or header < 48 or after > end:
-        return None
-    if kind not in (PTX, CUBIN):  # Input to the device linker, or a companion of a cubin.
+def _entry(stream: Stream, at: int, end: int) -> tuple[int, Code | None, bool]:
+    """Where the entry at `at` ends, its code, and whether it is a stub."""
+    data = stream.exactly(at, ENTRY.size, "a fatbin does")
+    kind, mark, header, size, packed, minor, major, sm, flags, unpacked = ENTRY.unpack(data)
+    after, is_code = at + header + size, kind in (PTX, CUBIN)
+    if mark != ENTRY_MARK or header < 48 or after > end or (is_code and not 10 <= sm < 1000):
+        raise Damaged(f"a fatbin breaks off at byte {at}")
+    if not is_code:  # Input to the device linker, or a companion of a cubin.
         return after, None, True
-    if not 10 <= sm < 1000:
-        return None
     suffix = "a" if flags & SUFFIX_A else "f" if flags & SUFFIX_F else ""
-    small = max(size, unpacked if header >= ENTRY.size else 0) <= STUB_BYTES[kind]
+    empty = max(size, unpacked if packed else 0) <= STUB_BYTES[kind]
     if kind == PTX:
         code = Code("ptx", sm, suffix, (major, minor), cuda_of_ptx((major, minor)))
-        empty = small
     else:
-        head = stream.read(at + header, size if small else min(size, 32))
-        if not flags & ZSTD and b"\x7fELF" not in head[:16]:
-            return None
+        head = stream.read(at + header, size if empty else min(size, 32))
+        if not packed and not head.startswith(b"\x7fELF"):
+            raise Damaged(f"the fatbin entry at byte {at} holds no cubin")
         code = Code("cubin", sm, suffix, (), _cuda_of_cubin(sm, minor, head))
-        empty = small and not _CONTENT.search(_unzstd(head) if flags & ZSTD else head)
+        empty = empty and not _CONTENT.search(_unzstd(head) if flags & ZSTD else head)
     if flags & ZSTD:
         code = code._replace(cuda=max(code.cuda, FIRST_CUDA_WITH_ZSTD), zstd=True)
     return after, code, empty
@@ -100,20 +99,18 @@ def _entry(stream: Stream, at: int, end: int) -> tuple[int, Code | None, bool] |
 
 def _fatbin(stream: Stream, start: int, limit: int) -> Found | None:
     """The fatbin at `start`, or None where its magic is there by chance."""
-    at = start + 16
-    end = at + int.from_bytes(stream.read(start + 8, 8), "little")
+    at = start + HEADER_BYTES
+    size, mark = stream.read(start + len(MAGIC), 8), stream.read(at + 2, 2)
+    end = at + int.from_bytes(size, "little")
+    if end > at and mark != ENTRY_MARK:
+        return None
     codes: set[Code] = set()
     empty = {"cubin": True, "ptx": True}
     for _ in range(MAX_ENTRIES):
         if at == end:
             cubins = any(code.kind == "cubin" for code in codes)
             return Found(start, end, Fatbin(frozenset(codes), empty["cubin" if cubins else "ptx"]))
-        entry = _entry(stream, at, min(end, limit))
-        if entry is None:
-            if at == start + 16:
-                return None
-            raise Damaged(f"the fatbin at byte {start} breaks off at byte {at}")
-        at, code, stub = entry
+        at, code, stub = _entry(stream, at, min(end, limit))
         if code:
             codes.add(code)
             empty[code.kind] &= stub
@@ -134,6 +131,10 @@ def find_fatbins(stream: Stream, start: int, end: int) -> Iterator[Found]:
             raise Damaged(f"it has more than {MAX_SHAPES} different kinds of fatbin")
         start = found.end if found else start + len(MAGIC)
     raise Damaged(f"it has more than {MAX_FATBINS} fatbins")
+
+
+def count_fatbins(stream: Stream, start: int, end: int) -> Counter[Fatbin]:
+    return Counter(one.fatbin for one in find_fatbins(stream, start, end) if one.fatbin.codes)
 
 
 def loose_cubin(head: bytes) -> Fatbin:

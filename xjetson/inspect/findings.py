@@ -49,18 +49,19 @@ class Verdict:
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
-    """ "a, b and c"."""
+    """As in a sentence: a, b and c."""
     words: Sequence[str] = [str(item) for item in items]
     if len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def rebuild(target: Target) -> str:
-    """The remedy for most of what does not fit."""
+def rebuild(target: Target, other: str = "") -> str:
+    """The remedy for most of what does not fit, after an `other` one if there is one."""
     release = target.release
     boards = ",".join(board.name for board in target.boards)
     flags = f"--target {boards} --{'jetpack' if release.l4t else 'release'} {release.name}"
     if target.python != release.versions.python:
         flags += f" --python {target.python}"
-    return f"Build it from source: xjetson build SOURCE {flags}"
+    start = f"{other}, or build" if other else "Build"
+    return f"{start} it from source: xjetson build SOURCE {flags}"

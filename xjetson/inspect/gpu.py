@@ -118,7 +118,8 @@ def _finding(severity: Severity, use: Use, units: list[_Unit], gpu: Gpu) -> Find
             f"{share} have no {sm} cubin, only PTX. The driver compiles that at each cold start, "
             "which can take minutes and run the board out of memory."
         )
-        remedy = f"{'Pass --allow-jit to accept that. Or: ' * (severity == 'error')}{remedy}"
+        if severity == "error":
+            remedy = rebuild(gpu.target, "Accept that with --allow-jit")
     elif use == Use.ZSTD:
         code = "driver"
         message = (
@@ -194,7 +195,7 @@ def check_driver(binaries: Sequence[Binary], gpu: Gpu) -> Iterator[Finding]:
         if code == "driver":
             message = f"{built} and needs a driver as new; {has}."
             if driver[0] >= FIRST_CUDA_WITH_MINOR_COMPATIBILITY:
-                remedy = f"NVIDIA's cuda-compat package may upgrade the driver. Or: {remedy}"
+                remedy = rebuild(gpu.target, "Try NVIDIA's cuda-compat driver upgrade")
         elif code == "newer-cuda":
             message, remedy = f"{built}; {has}, which runs it unless it calls newer functions.", ""
         else:

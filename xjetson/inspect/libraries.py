@@ -3,11 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 from xjetson.catalog import Target
 from xjetson.inspect.findings import Finding, Severity, listing, rebuild
 from xjetson.inspect.nvidia import ADD_ON, CUDA, TITLES, nvidia_library, split_soname
-from xjetson.inspect.report import BOARD_MACHINE, Binary, Report, dotted, version
+from xjetson.inspect.report import Binary, Report, dotted, version
+from xjetson.inspect.tags import marker_environment
 from xjetson.inspect.wheel import canonical
 
 ON_EVERY_BOARD = re.compile(
@@ -39,30 +42,17 @@ def check_symbols(binaries: Sequence[Binary], report: Report, target: Target) ->
             )
 
 
-def _requirements(report: Report, target: Target) -> list[str]:
-    """The names of the packages that pip installs with it on the target."""
-    if not report.wheel or not report.wheel.requires_dist:
-        return []
+@lru_cache(maxsize=16)
+def _requirements(lines: tuple[str, ...], python: str) -> list[str]:
+    """The names of the packages that pip installs with a wheel on a board."""
     from packaging.requirements import Requirement
 
-    environment = {
-        "extra": "",
-        "os_name": "posix",
-        "sys_platform": "linux",
-        "platform_system": "Linux",
-        "platform_machine": BOARD_MACHINE,
-        "platform_release": "tegra" if target.release.l4t else "",
-        "python_version": target.python,
-        "python_full_version": target.python_full,
-    }
     names = []
-    for line in report.wheel.requires_dist:
-        try:
+    for line in lines:
+        with suppress(ValueError, KeyError, RecursionError):  # Such a line supplies nothing.
             requirement = Requirement(line)
-            if requirement.marker is None or requirement.marker.evaluate(environment):
+            if not requirement.marker or requirement.marker.evaluate(marker_environment(python)):
                 names.append(canonical(requirement.name))
-        except (ValueError, KeyError, RecursionError):
-            continue  # It then supplies nothing.
     return names
 
 
@@ -88,6 +78,11 @@ def _is_stock(soname: str, target: Target) -> bool:
     return stock is not None and soname in (f"lib{stem}.so", f"lib{stem}.so.{stock}")
 
 
+def on_board(soname: str, target: Target, installed: Collection[str] | None) -> bool:
+    listed = _is_stock(soname, target) if installed is None else soname in installed
+    return listed or ON_EVERY_BOARD.fullmatch(soname) is not None
+
+
 def _is_binding(member: str, soname: str, report: Report) -> bool:
     """A module named after the one library that it wraps, which is imported only on demand."""
     name = member.rpartition("/")[2]
@@ -107,7 +102,8 @@ def _classify(
             return "note", "system-library", ""
     if FROM_FRAMEWORKS.fullmatch(soname):
         return "note", "package-library", ""
-    if _supplier(soname, _requirements(report, target), target):
+    lines = report.wheel.requires_dist if report.wheel else ()
+    if lines and _supplier(soname, _requirements(lines, target.python_full), target):
         return "warning" if library else "note", "package-library", ""
     if library and _is_stock(soname, target):
         return "error", "not-installed", ""
@@ -157,7 +153,7 @@ def check_libraries(
     for binary in binaries:
         for soname in binary.needed:
             users[soname].append(binary.member)
-    for opened in report.opened:
+    for opened in (one for one in report.opened if not one.optional):
         users[opened.soname].append(opened.member)
     groups: dict[tuple[Severity, str, str], list[str]] = defaultdict(list)
     for soname in sorted(users, key=lambda name: (not name.startswith("libcudart."), name)):
@@ -172,10 +168,23 @@ def check_libraries(
                     tuple(users[soname]),
                 )
             continue
-        on_board = _is_stock(soname, target) if installed is None else soname in installed
-        if not on_board and not ON_EVERY_BOARD.fullmatch(soname):
+        if not on_board(soname, target, installed):
             kind = _classify(soname, users[soname], report, target, installed is not None)
             groups[kind].append(soname)
     for (severity, code, product), sonames in groups.items():
         members = tuple(dict.fromkeys(member for soname in sonames for member in users[soname]))
         yield Finding(severity, code, *_words(code, product, sonames, target), members)
+
+
+def check_opened(
+    report: Report, target: Target, installed: Collection[str] | None
+) -> Iterator[Finding]:
+    for opened in report.opened:
+        if opened.optional and not on_board(opened.soname, target, installed):
+            yield Finding(
+                "warning",
+                "optional-library",
+                f"The part of it that opens {opened.soname} will not work: the board lacks that.",
+                rebuild(target),
+                (opened.member,),
+            )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from xjetson.catalog import Target
 from xjetson.inspect.findings import Finding, Severity, listing, rebuild
-from xjetson.inspect.report import BOARD_MACHINE, Binary, Report, version
+from xjetson.inspect.report import BOARD_MACHINE, TEST_DATA, Binary, Report, version
 from xjetson.inspect.tags import MODULE_SUFFIX, python_finds
 
 _CUDA_IN_NAME = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(\d\d)[._]?(\d)?")
@@ -20,7 +20,6 @@ _VARIANT_IN_NAME = re.compile(
     re.IGNORECASE,
 )
 _EXTENSION = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd|exe)$")
-_TEST_DATA = re.compile(r"(^|/)(tests?|test_?data)/")
 
 TITLES = {
     "arm": "32-bit ARM",
@@ -65,10 +64,10 @@ def _is_spare(binary: Binary, report: Report) -> bool:
         return BOARD_MACHINE in report.machines
     is_module = MODULE_SUFFIX.search(binary.name) is not None
     is_odd = binary.kind == "gpu" or made_for(binary) is not None
-    return bool(report.wheel and is_odd and not is_module and _TEST_DATA.search(binary.member))
+    return bool(report.wheel and is_odd and not is_module and TEST_DATA.search(binary.member))
 
 
-def _families(report: Report) -> list[list[Binary]]:
+def families(report: Report) -> list[list[Binary]]:
     """The binaries of which a board loads one each."""
     linked = {soname for binary in report.binaries for soname in binary.needed}
     groups: dict[str, list[Binary]] = defaultdict(list)
@@ -80,16 +79,18 @@ def _families(report: Report) -> list[list[Binary]]:
     return list(groups.values())
 
 
-def loaded(report: Report, target: Target, errors: Callable[[Binary], int]) -> list[Binary]:
+def loaded(
+    groups: list[list[Binary]], target: Target, errors: Callable[[Binary], int]
+) -> list[Binary]:
     """The best of each family. `errors` counts what is wrong with one binary."""
 
     def rank(binary: Binary) -> tuple[bool, bool, tuple[bool, bool], int]:
         if made_for(binary):
-            return True, True, (True, True), 0
+            return True, True, (True, True), binary.machine is None
         found = python_finds(binary, target)
         return False, not found, _cuda_distance(binary, target), errors(binary)
 
-    return [min(group, key=rank) if group[1:] else group[0] for group in _families(report)]
+    return [min(group, key=rank) if group[1:] else group[0] for group in groups]
 
 
 def check_machines(binaries: Sequence[Binary], report: Report, target: Target) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +12,14 @@ from xjetson.catalog import Board, Release, Target, find_board, matching_release
 from xjetson.errors import UsageError
 from xjetson.inspect.report import dotted, version
 
-DEVICE_TREE = "/proc/device-tree"
+DEVICE_TREES = ("/proc/device-tree", "/sys/firmware/devicetree/base")
 RELEASE_FILE = "/etc/nv_tegra_release"
 
 _MARK = "@xjetson "
 _SCRIPT = f"""
 export LC_ALL=C PATH="$PATH:/sbin:/usr/sbin"
 fact() {{ printf '\\n{_MARK}%s\\n' "$1"; shift; "$@" 2>/dev/null </dev/null; }}
-tree() {{ tr '\\0' '\\n' < "{DEVICE_TREE}/$1"; }}
+tree() {{ {{ cat "{DEVICE_TREES[0]}/$1" || cat "{DEVICE_TREES[1]}/$1"; }} | tr '\\0' '\\n'; }}
 libraries() {{
   ldconfig -p
   prefix=$("$python" -c 'import sys; print(sys.prefix)')
@@ -76,10 +77,12 @@ def _release(facts: dict[str, str], board: Board, libraries: frozenset[str], whe
             f"{where} has neither {RELEASE_FILE} nor the package nvidia-l4t-core.",
             "Name its JetPack with --jetpack.",
         )
-    found = [release for release in matching_releases(l4t) if board.name in release.boards]
+    found = []
+    with suppress(UsageError):
+        found = [release for release in matching_releases(l4t) if board.name in release.boards]
     if not found:
         raise UsageError(
-            f"{where} has an L4T that xjetson does not know for the {board.title}: {l4t}",
+            f"{where} has an L4T that xjetson does not know for the {board.title}: {l4t!r}.",
             "Name the nearest JetPack with --jetpack.",
         )
 
@@ -116,8 +119,8 @@ def read_machine(
 
 def on_jetson() -> bool:
     """Whether xjetson itself runs on a board."""
-    compatible = Path(DEVICE_TREE, "compatible")
-    return compatible.is_file() and b"nvidia,tegra" in compatible.read_bytes()
+    files = (Path(tree, "compatible") for tree in DEVICE_TREES)
+    return any(os.access(file, os.R_OK) and b"nvidia,tegra" in file.read_bytes() for file in files)
 
 
 def local_machine(python: str | None = None, release: Release | None = None) -> Machine:

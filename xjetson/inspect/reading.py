@@ -20,6 +20,8 @@ MAX_TEXT_BYTES = 1 << 20
 MAX_TEXTS = 16
 MAX_BINARIES = 20_000
 
+LOADING_WORDS = (b"CDLL", b"LoadLibrary", b"load_library", b"dlopen(", b"LD_LIBRARY_PATH")
+
 FETCH_AGAIN = "Download, copy or build it again."
 REMEDIES = {
     "a Git LFS pointer": "Run `git lfs pull` in its repository, or use the page's download button.",
@@ -36,6 +38,7 @@ class _Contents:
         self.binaries: list[Binary] = []
         self.texts: dict[str, bytes] = {}
         self.wheels: list[str] = []
+        self.preloads = False
 
     def add(self, member: Member) -> None:
         name, stream = member.name, Stream(member)
@@ -47,6 +50,10 @@ class _Contents:
                 self.wheels.append(name)
             elif binary := read_binary(name, stream):
                 self.binaries.append(binary)
+            elif name.endswith(".py") and not self.preloads:
+                source = stream.read(0, MAX_TEXT_BYTES)
+                if any(word in source for word in LOADING_WORDS):
+                    self.preloads = True
             stream.finish()
         except Damaged as error:
             where = "" if name == self.path.name else f"{name} in "
@@ -136,7 +143,7 @@ def _read(path: Path) -> Report:
     opened, declared = tensorflow.read_tensorflow(contents.texts)
     binaries = tuple(sorted(contents.binaries, key=lambda binary: binary.member))
     link_names = tuple(link.rpartition("/")[2] for link in links)
-    return Report(path, container, binaries, wheel, opened, declared, link_names)
+    return Report(path, container, binaries, wheel, opened, declared, link_names, contents.preloads)
 
 
 def read_report(path: Path | str) -> Report:

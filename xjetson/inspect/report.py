@@ -16,6 +16,7 @@ Kind = Literal["library", "program", "object", "archive", "gpu", "mach-o", "pe"]
 """ELF files by type; a static archive; a file of GPU code; binaries of macOS and Windows."""
 
 BOARD_MACHINE = "aarch64"
+TEST_DATA = re.compile(r"(^|/)(tests?|test_?data)/")
 
 
 def version(text: str) -> Version:
@@ -66,6 +67,8 @@ class Binary:
     """The symbol versions that it needs: ("libc.so.6", "GLIBC_2.17")."""
     fatbins: dict[Fatbin, int] = field(default_factory=dict)
     """How many of each it has."""
+    search_path: tuple[str, ...] = ()
+    """Its RUNPATH or RPATH."""
 
     @property
     def name(self) -> str:
@@ -93,6 +96,8 @@ class Opened:
 
     soname: str
     member: str
+    optional: bool = False
+    """Whether the package still uses the GPU without it."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,8 @@ class Report:
     """The versions of cuda, cudnn and tensorrt that the package says it was built for."""
     links: tuple[str, ...] = ()
     """The names of the symbolic links in a folder or tarball."""
+    preloads: bool = False
+    """Whether its Python code loads libraries by itself, as with ctypes."""
 
     @cached_property
     def code_holders(self) -> tuple[Binary, ...]:

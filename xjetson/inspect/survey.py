@@ -1,7 +1,6 @@
 """Judging one report against many targets."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 from xjetson.catalog import Board, Release, Target
 from xjetson.inspect.findings import Verdict
@@ -12,10 +11,37 @@ from xjetson.inspect.verdict import judge
 ABOUT_PYTHON = {"python-tag", "requires-python", "module-name", "libpython"}
 
 
-def _pythons(report: Report, release: Release) -> Iterator[str]:
-    """The stock one first, then what the distribution packages, then what the wheel names."""
-    named = tagged_pythons(report.wheel) if report.wheel else []
-    return iter(dict.fromkeys([*release.pythons, *named]))
+def _best(report: Report, targets: Iterable[Target], allow_jit: bool) -> Verdict:
+    """The verdict for the first of the targets whose Python suits; else for the very first."""
+    verdicts = []
+    for target in targets:
+        verdicts.append(judge(report, target, allow_jit))
+        if not any(error.code in ABOUT_PYTHON for error in verdicts[-1].errors):
+            return verdicts[-1]
+    return verdicts[0]
+
+
+def _survey(
+    report: Report,
+    boards: Sequence[Board],
+    releases: Sequence[Release],
+    pythons: Sequence[str],
+    allow_jit: bool,
+) -> list[Verdict]:
+    """Targets that are alike in all that is judged share the findings of the newest of them."""
+    known: dict[tuple[str, str], Verdict] = {}
+    verdicts = []
+    for release in reversed(releases):
+        facts = repr((release.versions, release.sonames, release.pythons, release.desktop_cubins))
+        for board in (one for one in reversed(boards) if one.name in release.boards):
+            key = board.soc.name, facts
+            if key not in known:
+                targets = (Target((board,), release, one) for one in pythons or release.pythons)
+                known[key] = _best(report, targets, allow_jit)
+            target = Target((board,), release, known[key].target.python)
+            verdicts.append(Verdict(target, known[key].findings))
+    names = [board.name for board in boards]
+    return sorted(verdicts[::-1], key=lambda verdict: names.index(verdict.target.board.name))
 
 
 def survey(
@@ -25,30 +51,13 @@ def survey(
     python: str | None = None,
     allow_jit: bool = False,
 ) -> list[Verdict]:
-    """A verdict for each board on each of its releases, with a Python that suits, if one does.
+    """A verdict for each board on each of its releases, with a Python that the release packages.
 
-    Targets that differ in nothing that is judged share their findings, whose words are those
-    for the newest of them.
+    If it fits none of those, then with the Python that the wheel names.
     """
-    known: dict[object, Verdict] = {}
-
-    def best(board: Board, release: Release) -> Verdict:
-        first = None
-        for one in [python] if python else _pythons(report, release):
-            verdict = judge(report, Target((board,), release, one), allow_jit)
-            first = first or verdict
-            if not any(error.code in ABOUT_PYTHON for error in verdict.errors):
-                return verdict
-        assert first
-        return first
-
-    verdicts = []
-    for board in reversed(boards):
-        for release in (one for one in reversed(releases) if board.name in one.boards):
-            facts = (release.versions, release.sonames, release.pythons, release.desktop_cubins)
-            key = board.soc.name, repr(facts)
-            if key not in known:
-                known[key] = best(board, release)
-            target = replace(known[key].target, boards=(board,), release=release)
-            verdicts.append(replace(known[key], target=target))
-    return verdicts[::-1]
+    verdicts = _survey(report, boards, releases, [python] if python else [], allow_jit)
+    named = tagged_pythons(report.wheel) if report.wheel and not python else []
+    if named and not any(verdict.fits for verdict in verdicts):
+        others = _survey(report, boards, releases, named, allow_jit)
+        return others if any(verdict.fits for verdict in others) else verdicts
+    return verdicts

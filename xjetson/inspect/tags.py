@@ -42,6 +42,23 @@ def target_tags(target: Target) -> list[tags.Tag]:
     return _tags(target.python_version, platform_tags(target.release.versions.glibc))
 
 
+def marker_environment(python_full: str) -> dict[str, str]:
+    """What requirements' markers see on a board. Nothing is left to the host's values."""
+    return {
+        "implementation_name": "cpython",
+        "implementation_version": python_full,
+        "os_name": "posix",
+        "platform_machine": BOARD_MACHINE,
+        "platform_python_implementation": "CPython",
+        "platform_release": "",
+        "platform_system": "Linux",
+        "platform_version": "",
+        "python_full_version": python_full,
+        "python_version": python_full.rpartition(".")[0],
+        "sys_platform": "linux",
+    }
+
+
 def first_pip(platform: str) -> Version:
     """The oldest pip that knows a platform tag."""
     return next((pip for name, pip in FIRST_PIP.items() if platform.startswith(name)), ())
@@ -81,7 +98,7 @@ def _python_finding(wheel: Wheel, target: Target) -> Finding:
     remedy = rebuild(target)
     for other in tagged_pythons(wheel):
         if any(_suits_python(tag, version(other)) for tag in wheel.tags):
-            remedy = f"Use Python {other} on the board (check with --python {other}). Or: {remedy}"
+            remedy = rebuild(target, f"Use Python {other} (check with --python {other})")
             break
     return Finding(
         "error",
@@ -123,7 +140,7 @@ def check_wheel(wheel: Wheel, target: Target) -> Iterator[Finding]:
             f"It requires Python {wheel.requires_python}; the target has {target.python_full}.",
             f"Take a version of {wheel.name} that supports it, or another Python (--python).",
         )
-    if taken and (pip := min(map(first_pip, taken))) > version(versions.pip):
+    if for_python and taken and (pip := min(map(first_pip, taken))) > version(versions.pip):
         yield Finding(
             "warning",
             "old-pip",

@@ -20,7 +20,7 @@ def _settings(texts: dict[str, bytes], suffix: str, pattern: str) -> tuple[str, 
 
 
 def read_tensorflow(texts: dict[str, bytes]) -> tuple[tuple[Opened, ...], dict[str, str]]:
-    """The libraries without which it finds no GPU, and the versions that it was built for."""
+    """The libraries that it opens, and the versions that it was built for."""
     macro = r'#define TF_(\w{1,30})_VERSION "([0-9][0-9.]{,15})"'
     header, macros = _settings(texts, CUDA_CONFIG, macro)
     script, info = _settings(
@@ -43,9 +43,10 @@ def read_tensorflow(texts: dict[str, bytes]) -> tuple[tuple[Opened, ...], dict[s
     elif "." in cuda:  # Without the header, only the runtime's name follows from the version.
         major = int(cuda.partition(".")[0])
         suffixes["cudart"] = cuda if major < 11 else "11.0" if major == 11 else str(major)
-    tensorrt = _settings(texts, TENSORRT_CONFIG, macro)[1].get("TENSORRT")
+    tensorrt_header, tensorrt_macros = _settings(texts, TENSORRT_CONFIG, macro)
+    tensorrt = tensorrt_macros.get("TENSORRT")
     declared = {"cuda": cuda, "cudnn": cudnn, "tensorrt": tensorrt}
-    return (
-        tuple(Opened(f"lib{n}.so.{s}", header or script) for n, s in suffixes.items() if s),
-        {name: value for name, value in declared.items() if value},
-    )
+    opened = [Opened(f"lib{n}.so.{s}", header or script) for n, s in suffixes.items() if s]
+    if tensorrt:
+        opened.append(Opened(f"libnvinfer.so.{tensorrt}", tensorrt_header, optional=True))
+    return tuple(opened), {name: value for name, value in declared.items() if value}

@@ -6,7 +6,7 @@ from itertools import groupby
 from xjetson.catalog.releases import spans
 from xjetson.inspect.findings import Finding, Verdict, listing
 from xjetson.inspect.nvidia import TITLES
-from xjetson.inspect.report import Binary, Code, Report, dotted
+from xjetson.inspect.report import Binary, Code, Report, dotted, version
 
 SUMMARIES = ("gpu-ready", "cpu-only", "no-kernels")
 
@@ -17,14 +17,16 @@ def printable(line: str) -> str:
 
 
 def _finding_lines(findings: Iterable[Finding], verbose: bool) -> Iterator[str]:
-    for finding in findings:
-        if finding.code in SUMMARIES:
-            yield f"  {finding.message}"
-        elif verbose or finding.severity != "note":
-            yield f"  {finding.severity}: {finding.message}"
-            places = finding.members if verbose else filter(None, [finding.where])
-            yield from (f"    in {place}" for place in places)
-            yield from [f"    {finding.remedy}"] if finding.remedy else []
+    """A remedy that several findings share comes once, after the last of them."""
+    shown = [one for one in findings if verbose or one.severity != "note" or one.code in SUMMARIES]
+    last = {finding.remedy: finding for finding in shown if finding.remedy}
+    for finding in shown:
+        label = "" if finding.code in SUMMARIES else f"{finding.severity}: "
+        yield f"  {label}{finding.message}"
+        places = finding.members if verbose else filter(None, [finding.where])
+        yield from (f"    in {place}" for place in places)
+        if last.get(finding.remedy) is finding:
+            yield f"    {finding.remedy}"
 
 
 def verdict_lines(report: Report, verdict: Verdict, verbose: bool = False) -> list[str]:
@@ -88,7 +90,8 @@ def survey_lines(report: Report, verdicts: Sequence[Verdict], verbose: bool) -> 
         own = (verdict for verdict in fitting if verdict.target.board.name == name)
         for python, group in groupby(own, _python):
             rows.setdefault((spans([one.target.release for one in group]), python), []).append(name)
-    table = [("board", "JetPack", "Python"), *((", ".join(v), *key) for key, v in rows.items())]
+    table = [("board", "JetPack", "Python")]
+    table += [(", ".join(rows[key]), *key) for key in sorted(rows, key=lambda k: version(k[0]))]
     first, second = (max(len(row[column]) for row in table) for column in (0, 1))
     yield from (f"  {a:<{first}}  {b:<{second}}  {c}" for a, b, c in table)
 

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from xjetson.catalog import Target
 from xjetson.inspect.findings import SEVERITIES, Finding, Verdict
 from xjetson.inspect.gpu import Gpu, check_driver, check_kernels
-from xjetson.inspect.libraries import check_libraries, check_symbols
-from xjetson.inspect.loaded import check_machines, loaded, made_for
+from xjetson.inspect.libraries import check_libraries, check_opened, check_symbols
+from xjetson.inspect.loaded import check_machines, families, loaded, made_for
 from xjetson.inspect.report import Binary, Report
+from xjetson.inspect.search_paths import check_search_paths
 from xjetson.inspect.tags import check_modules, check_wheel
 
 IMPLIED_BY = {
@@ -52,11 +53,16 @@ def judge(
         yield from check_symbols(native, report, target)
         yield from check_modules(native, target)
 
-    binaries = loaded(report, target, lambda one: sum(f.severity == "error" for f in check([one])))
+    def errors_of(binary: Binary) -> int:
+        return sum(finding.severity == "error" for finding in check([binary]))
+
+    binaries = loaded(families(report), target, errors_of)
     findings = [
         *check_machines(binaries, report, target),
         *(check_wheel(report.wheel, target) if report.wheel else ()),
         *check(binaries),
+        *check_opened(report, target, installed),
+        *check_search_paths(binaries, report, target, installed),
         *_gpu_use(report),
     ]
     errors = {finding.code for finding in findings if finding.severity == "error"}
