@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatch
-from pathlib import Path
 
 from packaging.version import Version
 
 from xjetson.catalog import Release, Target, boards, jetpacks
 from xjetson.catalog.targets import TRIPLE
-from xjetson.data import read_toml
+from xjetson.explain import packages
 
 
 def _span(chosen: Iterable[Release]) -> str:
@@ -24,11 +22,6 @@ def _by_jetpack(fact: Callable[[Release], str | None]) -> str:
         if value := fact(release):
             groups.setdefault(value, []).append(release)
     return ", ".join(f"{value} on {_span(chosen)}" for value, chosen in groups.items())
-
-
-def _lookup(table: str, name: str) -> str | None:
-    names: dict[str, str] = read_toml(Path(__file__).with_name("packages.toml"))[table]
-    return next((package for glob, package in names.items() if fnmatch(name, glob)), None)
 
 
 class Facts(dict[str, str]):
@@ -105,20 +98,13 @@ class Facts(dict[str, str]):
         return f"Its tags ask for {', '.join(needs)}." if needs else ""
 
     def dev_package(self) -> str:
-        """The Debian package with the header or library in the group `file`."""
-        name = self["file"].rpartition("/")[2]
-        return _lookup("development", self["file"]) or _lookup("development", name) or "PACKAGE"
+        return packages.dev_package(self["file"])
 
     def runtime_package(self) -> str:
-        """The Debian package with the group `library`: by Debian's naming rule, if not listed."""
-        name = self["library"].rpartition("/")[2]
-        stem, _, suffix = name.lower().replace("_", "-").partition(".so.")
-        by_rule = f"{stem}{'-' * stem[-1:].isdigit()}{suffix}" if suffix else "PACKAGE"
-        return _lookup("runtime", name) or by_rule
+        return packages.runtime_package(self["library"])
 
     def project(self) -> str:
-        """The project on the package index that has the group `module`."""
-        return _lookup("modules", self["module"]) or self["module"].partition(".")[0]
+        return packages.project(self["module"])
 
     def preload(self) -> str:
         """The group `library`; where the log names none, the usual one."""
