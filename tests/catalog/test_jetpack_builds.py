@@ -1,0 +1,71 @@
+"""Building with a release of JetPack's form, fetched from a mirror and from installers."""
+
+import json
+import re
+import shutil
+
+import pytest
+from support.cli import REPOSITORY, xjetson
+from support.jetpack_mirror import installed_jetpack, mirrored_jetpack
+
+CUDNN_PROGRAM = """\
+#include <cstdio>
+#include <cublas_v2.h>
+#include <cudnn.h>
+__global__ void kernel() {}
+int main() {
+  cudnnHandle_t handle;
+  std::printf("%d %zu %d\\n", CUDNN_VERSION, cudnnGetVersion(), cudnnCreate(&handle));
+}
+"""
+DRIVER_PROGRAM = """\
+#include <cuda.h>
+int main(void) { int version; cuDriverGetVersion(&version); return 0; }
+"""
+
+
+@pytest.fixture(scope="module", params=["mirror", "installers"])
+def flags(request):
+    with mirrored_jetpack() as mirrored:
+        flags = mirrored if request.param == "mirror" else installed_jetpack()
+        xjetson("sysroot", "fetch", *flags, "--update")
+        yield flags
+
+
+def shell(flags, folder, script):
+    return xjetson("run", *flags, "--", "sh", "-ec", script, cwd=folder).stdout
+
+
+def test_the_example_builds_and_imports(flags, tmp_path):
+    shutil.copytree(REPOSITORY / "examples" / "saxpy", tmp_path / "saxpy")
+    xjetson("build", "./saxpy", *flags, cwd=tmp_path)
+    (wheel,) = (tmp_path / "dist").glob("saxpy-*_aarch64.whl")
+    (report,) = json.loads(xjetson("inspect", wheel, *flags[:4], "--json").stdout)["files"]
+    assert (report["machines"], report["cubin"]) == (["aarch64"], [72])
+    program = "import saxpy; print(saxpy.saxpy.__name__)"
+    result = xjetson(
+        "run", *flags, "--install", wheel, "--", "python3", "-c", program, cwd=tmp_path
+    )
+    assert result.stdout == "saxpy\n"
+
+
+def test_a_program_compiles_against_cudnns_real_headers(flags, tmp_path):
+    (tmp_path / "main.cu").write_text(CUDNN_PROGRAM)
+    script = "nvcc -arch=sm_72 main.cu -lcudnn -lcublas -o main; ./main"
+    assert shell(flags, tmp_path, script) == "8700 8700 1\n"
+
+
+def test_tensorrt_links_though_the_driver_libraries_that_it_needs_are_missing(flags, tmp_path):
+    (tmp_path / "main.cc").write_text("#include <NvInfer.h>\nint main() { getInferLibVersion(); }")
+    script = "g++ main.cc -lnvinfer -o main; nvcc main.cc -lnvinfer -o other; "
+    script += "readelf -d main other /usr/lib/*/libnvinfer.so; find /usr/lib -name 'libnvdla*'"
+    output = shell(flags, tmp_path, script)
+    needed = re.findall(r"NEEDED.*\[(libnv.*)\]", output)
+    assert needed[:4] == ["libnvinfer.so.8"] * 2 + ["libnvdla_compiler.so", "libnvmedia.so"]
+    assert "/libnvdla" not in output
+
+
+def test_the_driver_in_the_tegra_folder_links_and_loads(flags, tmp_path):
+    (tmp_path / "main.c").write_text(DRIVER_PROGRAM)
+    script = "gcc main.c -I/usr/local/cuda/include -lcuda -o main; ./main; ldd main"
+    assert "libcuda.so.1 => /usr/lib/aarch64-linux-gnu/tegra/" in shell(flags, tmp_path, script)
