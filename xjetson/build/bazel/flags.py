@@ -19,8 +19,10 @@ def startup_options(version: Version) -> list[str]:
 
 def build_options(version: Version, cpu: str, overrides: Iterable[str]) -> list[str]:
     cache = "repository_cache" if version >= (0, 14) else "experimental_repository_cache"
+    scopes = ("action_env", "host_action_env") if version >= (4, 0) else ("action_env",)
     return [
         *root_build_options(version, cpu),
+        *(f"--{scope}={name}" for scope in scopes for name in ("LANG", "QEMU_CPU")),
         f"--{cache}={places.REPOSITORY_CACHE}",
         *(f"--override_repository={name}={places.DOWNLOADS}/{name}" for name in overrides),
         # The root is the sandbox, and many hosts allow none inside it.

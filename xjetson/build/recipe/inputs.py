@@ -31,7 +31,7 @@ def check_options(recipe: Recipe, options: RecipeOptions) -> None:
     for name in options.overrides.keys() - recipe.downloads.keys():
         raise UsageError(
             f"{recipe} has no download {name!r}.",
-            f"{did_you_mean(name, recipe.downloads)}It has {', '.join(recipe.downloads) or 'none'}.",
+            f"{did_you_mean(name, recipe.downloads)}`--dry-run` lists them.",
         )
 
 

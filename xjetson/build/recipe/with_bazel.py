@@ -1,6 +1,8 @@
 """The middle of the pipeline for a recipe that has a `[bazel]` table."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -66,12 +68,20 @@ def install_bazel(job: Job, bazel: Bazel) -> Version:
     return parse_version(text)
 
 
-def _start_afresh_unless(state: str, work: Path) -> None:
-    """Bazel keeps what its repository rules found in the root, and never looks again."""
-    stamp = work / "stamps/bazel"
-    if not stamp.exists() or read_text(stamp) != state:
-        remove(work / "bazel")
-        write_atomically(stamp, state.encode())
+@contextmanager
+def _output_base(job: Job, state: str) -> Iterator[None]:
+    """Start afresh in another `state`: Bazel never asks again what it once found in the root.
+
+    Without caches, only a build that did not finish is gone on with.
+    """
+    stamp, finished = job.work / "stamps/bazel", f"{state} finished"
+    usable = (state, finished) if job.request.cache else (state,)
+    if not stamp.exists() or read_text(stamp) not in usable:
+        remove(stamp)
+        remove(job.work / "bazel")
+    write_atomically(stamp, state.encode())
+    yield
+    write_atomically(stamp, finished.encode())
 
 
 def _edit_repositories(job: Job, build: BazelBuild) -> None:
@@ -103,7 +113,6 @@ def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote)
     """Build the recipe's targets and the user's. Returns the files of the latter."""
     store, target, request = job.root.store, job.root.target, job.request
     key = digest([job.root.lock.id, job.root.toolchain.tree.name, target.sms, target.python])
-    _start_afresh_unless(digest([key, version]), job.work)
     disk_cache = request.cache and flags.has_caches(version)
     if disk_cache:
         job.mount({places.DISK_CACHE: store.cache(f"bazel-results-{key}")})
@@ -119,7 +128,6 @@ def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote)
         request.fetch.offline,
         job.progress,
     )
-    downloads.offer_kept()
     options = [
         *options_of(bazel, version, job.options, job.variables),
         *flags.key_options(version, key),
@@ -128,8 +136,10 @@ def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote)
     build = BazelBuild(
         job.root, job.view, job.log, job.progress, version, options, own, targets, downloads
     )
-    _edit_repositories(job, build)
-    output = build.compile(job.jobs, request.jobs, disk_cache, remote)
+    with _output_base(job, digest([key, version])):
+        downloads.offer_kept()
+        _edit_repositories(job, build)
+        output = build.compile(job.jobs, request.jobs, disk_cache, remote)
     job.progress.note(f"Bazel ran {output.summary or 'its build'}")
     for name in job.options.overrides.keys() - job.recipe.downloads.keys():
         if not (job.work / "bazel/external" / name).is_symlink():

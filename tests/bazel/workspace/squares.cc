@@ -1,0 +1,3 @@
+#include "inner.h"
+
+extern "C" int square(int number) { return multiply(number, number); }
