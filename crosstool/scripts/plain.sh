@@ -1,0 +1,2 @@
+# Any program that needs no options.
+start "$@"

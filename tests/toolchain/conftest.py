@@ -1,0 +1,22 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.cli import xjetson
+from support.roots import DEBIAN_12
+
+
+@pytest.fixture(scope="session")
+def toolchain(tmp_path_factory):
+    """One export in every format, with a space in its path."""
+    folder = tmp_path_factory.mktemp("export") / "xavier nx"
+    xjetson("toolchain", *DEBIAN_12, "-o", folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A C++ and CUDA program, with build files for every system."""
+    return shutil.copytree(Path(__file__).with_name("project"), tmp_path / "project")

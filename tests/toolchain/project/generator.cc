@@ -1,0 +1,3 @@
+#include <stdio.h>
+
+int main() { return puts("made on the host") < 0; }

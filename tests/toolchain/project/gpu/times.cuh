@@ -1,0 +1,3 @@
+#pragma once
+
+__device__ inline float Times(float a, float b) { return a * b; }

@@ -1,0 +1,47 @@
+"""A toolchain as a folder that builds outside the root use, and that needs nothing of the store."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from xjetson.errors import UsageError
+from xjetson.progress import SILENT, Progress
+from xjetson.store import Store
+from xjetson.store.files import digest
+from xjetson.toolchain.bazel import Version
+from xjetson.toolchain.export.contents import contents
+from xjetson.toolchain.export.folder import Record, earlier_export, write_export
+from xjetson.toolchain.export.formats import DEFAULT_BAZEL, FORMATS, check_bazel, format_files
+from xjetson.toolchain.tree import Toolchain
+
+__all__ = ["FORMATS", "Export"]
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    """Absolute, with no links in it."""
+    formats: tuple[str, ...] = tuple(FORMATS)
+    """Those of an earlier export in the folder are written too."""
+    bazel: Version | None = None
+    """None: that of an earlier export, else the default."""
+
+    def check(self, store: Store) -> None:
+        """Refuse what cannot work, before anything is fetched."""
+        if self.bazel is not None:
+            check_bazel(self.bazel)
+        if self.folder.is_relative_to(store.path):
+            raise UsageError(f"{self.folder} is inside the store.", "Give -o another folder.")
+        earlier_export(self.folder)
+
+    def write(self, toolchain: Toolchain, progress: Progress = SILENT) -> list[Path]:
+        """Returns the file that each format is used through."""
+        lock = toolchain.lock.id
+        with toolchain.store.mutex(f"export-{digest(str(self.folder))}"):
+            self.check(toolchain.store)
+            earlier = earlier_export(self.folder)
+            formats = tuple(dict.fromkeys((*self.formats, *(earlier.formats if earlier else ()))))
+            bazel = self.bazel or (earlier.bazel if earlier else DEFAULT_BAZEL)
+            plan = contents(toolchain) | format_files(toolchain, self.folder, formats, bazel)
+            record = Record(lock=lock, formats=formats, bazel=bazel, paths=frozenset(plan))
+            write_export(self.folder, plan, record, progress)
+        return [self.folder / FORMATS[name] for name in self.formats]

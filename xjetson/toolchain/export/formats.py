@@ -1,0 +1,94 @@
+"""The files through which each build system uses an export."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from xjetson import __version__
+from xjetson.catalog.targets import TRIPLE
+from xjetson.data import data_path
+from xjetson.errors import UsageError
+from xjetson.toolchain import bazel, flags
+from xjetson.toolchain.cuda import library_folder
+from xjetson.toolchain.export.plan import Plan, Text, render
+from xjetson.toolchain.export.programs import launcher
+from xjetson.toolchain.tree import Toolchain
+
+FORMATS = {"bazel": "bazelrc", "cmake": "toolchain.cmake", "meson": "cross.ini", "env": "env.sh"}
+"""Each format and the file that its user names."""
+
+DEFAULT_BAZEL = (7, 0)
+_OLDEST_BAZEL = (0, 17)
+_FIRST_STARLARK_BAZEL = (0, 24)
+
+
+def check_bazel(version: bazel.Version) -> None:
+    if version < _OLDEST_BAZEL:
+        raise UsageError(
+            f"Bazel {version[0]}.{version[1]} cannot take a toolchain from outside its workspace.",
+            "Use Bazel 0.17 or later, or run this one in the root with `xjetson run`.",
+        )
+
+
+def _bazel_options(folder: Path, version: bazel.Version) -> list[str]:
+    # Bzlmod hides a repository that no module names, except by its canonical name.
+    name = "@@xjetson" if (6, 0) <= version < (8, 0) else "@xjetson"
+    verb = "inject" if version >= (8, 0) else "override"
+    options = [f"--{verb}_repository=xjetson={folder}/bazel", f"--cpu={bazel.CPU}"]
+    if version < (8, 0):
+        options.append(f"--crosstool_top={name}//:crosstool")
+        options.append("--host_crosstool_top=@bazel_tools//tools/cpp:toolchain")
+    if version >= (1, 0):
+        options += [f"--platforms={name}//:platform", f"--extra_toolchains={name}//:toolchain"]
+    if version >= (6, 0):
+        # Bazel 7 hides the host's /tmp from actions.
+        options.append(f"--sandbox_add_mount_pair={folder}")
+    return options
+
+
+def _bazel_files(folder: Path, version: bazel.Version, values: dict[str, object]) -> Plan:
+    starlark = version >= _FIRST_STARLARK_BAZEL
+    repository, *options = _bazel_options(folder, version)
+    values = {
+        **values,
+        "version": version,
+        "starlark": starlark,
+        "platform": bazel.platform_rule("platform", version),
+        "constraints": bazel.constraints(version),
+        "rc": "".join(bazel.rc_lines(c, [repository]) for c in ("query", "fetch", "build"))
+        + bazel.rc_lines("build", options),
+    }
+    names = ["BUILD", "WORKSPACE", "cuda.bzl", "config.bzl" if starlark else "CROSSTOOL"]
+    return {
+        **{f"bazel/{name}": Text(render(f"bazel/{name}", **values)) for name in names},
+        "bazel/cc": launcher("bazel/cc", "bazel-cc"),
+        "bazelrc": Text(render("bazel/bazelrc", **values)),
+    }
+
+
+def format_files(
+    toolchain: Toolchain, folder: Path, formats: Iterable[str], version: bazel.Version
+) -> Plan:
+    """The scripts that all launchers share, and the files of each format."""
+    target, lock = toolchain.target, toolchain.lock
+    values: dict[str, object] = {
+        "notice": f"For {target} (lock {lock.id}). Written by xjetson {__version__}.",
+        "target": target,
+        "triple": TRIPLE,
+        "folder": str(folder),
+        "cpu_flags": flags.cpu_flags(target),
+        "nvcc_flags": flags.nvcc_flags(target),
+        "cmake_architectures": flags.cmake_architectures(target),
+        "torch_architectures": flags.torch_architectures(target),
+        "library_folders": [library_folder(target.release), *lock.library_path],
+    }
+    plan: Plan = {
+        f"scripts/{path.name}": Text(path.read_text())
+        for path in data_path("crosstool", "scripts").glob("*.sh")
+    }
+    plan["scripts/target.sh"] = Text(render("target.sh", **values))
+    for name in formats:
+        if name == "bazel":
+            plan |= _bazel_files(folder, version, values)
+        else:
+            plan[FORMATS[name]] = Text(render(FORMATS[name], **values))
+    return plan
