@@ -5,8 +5,11 @@ import re
 import shutil
 
 import pytest
+from support.binaries import make_wheel
 from support.cli import REPOSITORY, xjetson
 from support.jetpack_mirror import installed_jetpack, mirrored_jetpack
+from support.jetpack_packages import TEGRA, driver_files
+from support.roots import real_root
 
 CUDNN_PROGRAM = """\
 #include <cstdio>
@@ -69,3 +72,13 @@ def test_the_driver_in_the_tegra_folder_links_and_loads(flags, tmp_path):
     (tmp_path / "main.c").write_text(DRIVER_PROGRAM)
     script = "gcc main.c -I/usr/local/cuda/include -lcuda -o main; ./main; ldd main"
     assert "libcuda.so.1 => /usr/lib/aarch64-linux-gnu/tegra/" in shell(flags, tmp_path, script)
+
+
+def test_a_wheel_with_one_generated_x86_object_does_not_fit(tmp_path):
+    """The reported case x86-objects-in-generated-kernels."""
+    libraries = real_root("xavier-nx", "debian-12").toolchain.tree / "usr/lib"
+    files = {"demo/main.so": driver_files()[f"{TEGRA}/libnvos.so"]}
+    flags = ["--target", "xavier-nx", "--jetpack", "4.6.1"]
+    xjetson("inspect", make_wheel(tmp_path, files), *flags)
+    files["demo/kernels.so"] = (libraries / "x86_64-linux-gnu/libz.so.1").read_bytes()
+    assert "kernels.so" in xjetson("inspect", make_wheel(tmp_path, files), *flags, code=1).stdout
