@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from xjetson.build.packages.needs import in_tree, parse_need
+from xjetson.build.packages.needs import in_tree, parse_what
 from xjetson.build.packages.requirements import read_requirements
 from xjetson.build.packages.settings import pip_settings
 from xjetson.errors import UsageError
@@ -32,7 +32,7 @@ def here(tmp_path, monkeypatch):
     ],
 )
 def test_requirements_and_addresses(here, text, shown):
-    assert str(parse_need(text)) == shown
+    assert str(parse_what(text)) == shown
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_requirements_and_addresses(here, text, shown):
     ],
 )
 def test_paths(here, text, path):
-    assert parse_need(text).link.file_path == here / path
+    assert parse_what(text).link.file_path == here / path
 
 
 @pytest.mark.parametrize(
@@ -64,14 +64,14 @@ def test_paths(here, text, path):
 )
 def test_bad_ones(here, text, said):
     with pytest.raises(UsageError, match=said):
-        parse_need(text)
+        parse_what(text)
 
 
 def test_a_folder_keeps_its_place_in_a_larger_tree(here):
-    link = in_tree(parse_need("my project"), here).link
+    link = in_tree(parse_what("my project"), here).link
     assert (link.file_path, link.subdirectory) == (here, "my project")
     with pytest.raises(UsageError, match="not inside"):
-        in_tree(parse_need("mine"), here / "h5py")
+        in_tree(parse_what("mine"), here / "h5py")
 
 
 def test_a_file_as_windows_and_pip_compile_save_it(here, monkeypatch):

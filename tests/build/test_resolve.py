@@ -124,6 +124,10 @@ def test_what_is_known_of_protobuf_numpy_and_h5py(house):
         f"take numpy-1.19.4-{CP36}.whl",
         f"take protobuf-3.19.4-{CP36}.whl",
     ]
+    sdist(house.index, "protobuf", "3.19.5")
+    house.env["XJETSON_HOME"] /= "anew"  # The old one holds the index's page.
+    assert house.plan("protobuf") == ["build protobuf 3.19.5"]
+    assert house.plan("protobuf", "--prefer-binary") == [f"take protobuf-3.19.4-{CP36}.whl"]
     assert "no compiled wheel of protobuf" in house.run("protobuf==3.19.6").stderr
 
 

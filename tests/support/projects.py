@@ -70,6 +70,7 @@ def project(folder, files=(), version="1.0", requires=(), build_requires=(), pyt
 
 
 def sdist(folder, name, version="1.0", **options):
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{name}-{version}.tar.gz"
     tree = project(folder / ".trees" / version / name, version=version, **options)
     with tarfile.open(path, "w:gz") as tar:

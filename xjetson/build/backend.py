@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from xjetson.build.compilers import INSIDE, compilers
 from xjetson.build.env import Env, Tools, make_env
 from xjetson.build.log import Log
 from xjetson.build.packages.distribution import Metadata, wheel_metadata
+from xjetson.build.packages.known import completion
 from xjetson.build.packages.needs import Need, parse_requirement
 from xjetson.build.project import Project
 from xjetson.build.request import Request
@@ -38,6 +40,13 @@ class Backend:
         progress: Progress,
     ) -> None:
         self._project, self._work, self._root = project, work, root
+        self._completion = completion(project.dist, root.target)
+        if self._completion:
+            request = replace(
+                request,
+                env={**self._completion.env, **request.env},
+                config_settings={**self._completion.config_settings, **request.config_settings},
+            )
         self._request, self._tools, self._progress = request, tools, progress
         self._system = project.pyproject.build_system
         self._source = tree_digest(project.tree)
@@ -97,7 +106,7 @@ class Backend:
             make(folder)
             return folder
         inputs = [
-            [__version__, *(file_sha256(file) for file in sorted(INSIDE.glob("*.*")))],
+            [__version__, self._completion and self._completion.script],
             [self._source, self._project.dist.link.subdirectory],
             [self._root.lock.id, [board.soc.name for board in target.boards], target.python],
             [dict(request.env), dict(request.config_settings), request.network],
@@ -131,6 +140,11 @@ class Backend:
             f"{_CALL}/result.json",
         ]
         with compilers(self._root, self._request, env.view(view)) as view:
+            if self._completion and hook == "build_wheel":
+                script = Path(shutil.copy(INSIDE / self._completion.script, folder)).name
+                self._log.check(
+                    f"Building {project.dist}", self._root, ["sh", f"{_CALL}/{script}"], view
+                )
             code = self._log.run(self._root, argv, view)
         if code or not (folder / "result.json").exists():
             raise self._log.failure(f"Building {project.dist}", self._root.target)

@@ -18,7 +18,7 @@ from xjetson.build.packages.choices import ALL, Policy
 from xjetson.build.packages.distribution import Distribution, Metadata, takes_python, wheel_metadata
 from xjetson.build.packages.git import checked_out
 from xjetson.build.packages.index import Index
-from xjetson.build.packages.known import known
+from xjetson.build.packages.known import completion, known
 from xjetson.build.packages.needs import Need, parse_need
 from xjetson.build.packages.requirements import read_requirements
 from xjetson.build.packages.resolve import Resolver
@@ -124,6 +124,8 @@ class Builder:
                         "Build an older version of it, or choose a Python with --python.",
                     )
                 cuda_sources = project.cuda_sources()
+                if found := completion(dist, self.request.target):
+                    update_copy(self._sdist(parse_need(found.sdist)), project.folder / ".xjetson")
                 wheel = self._backend(project, work).wheel()
             root = self.root(*known(project.name).system)
             self._made[dist.link] = Made(wheel, root, uncompiled_source(cuda_sources, wheel))
@@ -150,11 +152,15 @@ class Builder:
         record.write_text(json.dumps([env.site_packages, env.versions]))
         return env
 
-    def env_for_running(self, folder: Path, root: Root) -> Env:
-        """An env in `folder` with what --install names, and all that it needs."""
+    def for_running(self, folder: Path) -> tuple[Root, Env]:
+        """An env with what --install names and all that it needs, and a root that it can run in."""
         policy = replace(self.policy(self.request.constraints), prefer_binary=True)
         dists = self.resolver(policy).resolve(self.installs).values()
-        return make_env(folder, root, Tools(tuple(self.wheel(dist).wheel for dist in dists)))
+        wheels = {dist.name: self.wheel(dist).wheel for dist in dists}
+        # A manylinux wheel brings its libraries along. Any other was linked with the release's.
+        linked = [name for name, wheel in wheels.items() if "-linux_" in wheel.name]
+        root = self.root(*(package for name in linked for package in known(name).system))
+        return root, make_env(folder, root, Tools(tuple(wheels.values())))
 
     def _tools(
         self,
@@ -176,7 +182,7 @@ class Builder:
         twins = (resolver.choices.x86_twin(d) for d in dists if known(d.name).x86 == "beside")
         twin = next(twins, None)
         wheels = tuple(self.wheel(dist).wheel for dist in dists)
-        return Tools(wheels, for_build=True, x86_cython=twin and self.index.download(twin.link))
+        return Tools(wheels, for_build=True, x86_cython=self.wheel(twin).wheel if twin else None)
 
     def _backend(self, project: Project, work: Path) -> Backend:
         def tools(needs: Sequence[Need]) -> Tools:
@@ -197,6 +203,16 @@ class Builder:
             if self._dry_run:
                 return project.likely_metadata()
             return self._backend(project, work).metadata()
+
+    def _sdist(self, need: Need) -> Path:
+        """For its files alone, whichever Python it is for."""
+        for dist in self.index.distributions(need.name):
+            if not dist.link.is_wheel and str(dist.version) in need.specifier:
+                return self.index.download(dist.link)
+        raise XjetsonError(
+            f"No index in pip's settings has the sdist of {need}.",
+            "Add one that does, or take slower wheels in pure Python with --prefer-binary.",
+        )
 
     @contextmanager
     def _copied(self, dist: Distribution) -> Iterator[tuple[Project, Path]]:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from xjetson.inspect import read_report
 from xjetson.root import Root
-from xjetson.sysroot.manifest import read_manifest
-from xjetson.sysroot.trees import package_entry
+from xjetson.sysroot.trees import package_nodes
 
 
 def extra_packages(wheel: Path, root: Root) -> set[str]:
@@ -15,7 +14,7 @@ def extra_packages(wheel: Path, root: Root) -> set[str]:
     return {
         package.name
         for package in extras
-        for path in read_manifest(package_entry(root.store, root.lock, package)) or ()
+        for path in package_nodes(root.store, root.lock, package)
         if path.rpartition("/")[2] in needed
     }
 

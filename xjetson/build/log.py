@@ -47,7 +47,8 @@ class Log:
 
         with self.path.open("rb") as file:
             reading = read_log(file, target)
-        cause = f"{title} failed: {reading.first_error or 'it gave no error message.'}"
+        first = reading.first_error or reading.diagnosis
+        cause = f"{title} failed: {first.line if first else 'it gave no error message.'}"
         remedy = f"The full log is {self.path}"
         if diagnosis := reading.diagnosis:
             return XjetsonError(f"{cause}\n{diagnosis.cause}", f"{diagnosis.fix}\n{remedy}")

@@ -12,7 +12,7 @@ from xjetson.build.builder import Builder
 from xjetson.build.libraries import apt_line
 from xjetson.build.packages.choices import ALL, Policy
 from xjetson.build.packages.distribution import Distribution
-from xjetson.build.packages.known import known
+from xjetson.build.packages.known import is_needlessly_slow, known
 from xjetson.build.packages.needs import Need
 from xjetson.build.publish import place
 from xjetson.build.wheels import publish_made
@@ -61,7 +61,8 @@ def resolve_wheelhouse(
     builder.build_against_installs([*compiled, *listed])
     dists = builder.resolver(policy, misfit).resolve([*compiled, *listed])
     for name, dist in dists.items():
-        if (why := known(name).slow_when_pure) and not dist.is_compiled_wheel:
+        if is_needlessly_slow(dist, request.target):
+            why = known(name).slow_when_pure
             builder.progress.note(f"warning: no compiled wheel of {dist} suits the target: {why}.")
     return dists
 

@@ -42,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from xjetson.build.builder import Builder
     from xjetson.build.compilers import check_remote_cache
-    from xjetson.build.packages.needs import in_tree, parse_need, parse_requirement
+    from xjetson.build.packages.needs import in_tree, parse_need, parse_requirement, parse_what
     from xjetson.build.packages.requirements import read_requirements
     from xjetson.build.recipe import build_recipe, find_recipe, plan_recipe
 
@@ -53,8 +53,8 @@ def run(args: Namespace) -> int:
     options = recipe_options(args)
     found = {text: find_recipe(text, request.target) for text in whats}
     recipes = [recipe for recipe in found.values() if recipe]
-    compiled = [parse_need(text) for text, recipe in found.items() if not recipe]
-    file = read_requirements(args.requirement)
+    compiled = [parse_what(text) for text, recipe in found.items() if not recipe]
+    wanted = read_requirements(args.requirement)
     if not recipes:
         refuse_recipe_options(args)
         check_remote_cache(request.remote_cache)
@@ -63,8 +63,8 @@ def run(args: Namespace) -> int:
     if options.source and compiled:
         compiled = [in_tree(compiled[0], options.source)]
 
-    builder = Builder(request, store, progress, file.options, args.dry_run)
-    listed, bounds = list(file.needs), list(file.constraints)
+    builder = Builder(request, store, progress, wanted.options, args.dry_run)
+    listed, bounds = list(wanted.needs), list(wanted.constraints)
     is_wheelhouse = args.deps or args.requirement
     for recipe in recipes:
         if args.dry_run:

@@ -6,8 +6,6 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from xjetson.build.request import Request
 from xjetson.catalog import Target
 from xjetson.cli.fetching import fetch_options
@@ -31,10 +29,9 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def add_supply_options(parser: ArgumentParser, install_help: str) -> None:
+def add_supply_options(parser: ArgumentParser) -> None:
     """What `build` and `run` share."""
     add = parser.add_argument
-    add("--install", action="append", default=[], metavar="WHEEL", help=install_help)
     add(
         "-f",
         "--find-links",
@@ -57,7 +54,14 @@ def add_supply_options(parser: ArgumentParser, install_help: str) -> None:
 def add_build_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=path, default=Path("dist"), metavar="DIR", help="default: dist")
-    add_supply_options(parser, "a wheel or requirement to build against")
+    add(
+        "--install",
+        action="append",
+        default=[],
+        metavar="WHEEL",
+        help="a wheel or requirement to build against",
+    )
+    add_supply_options(parser)
     add(
         "-C",
         "--config-setting",
@@ -127,6 +131,8 @@ def supply_request(args: Namespace, target: Target) -> Request:
 
 
 def build_request(args: Namespace, target: Target) -> Request:
+    from packaging.utils import canonicalize_name
+
     nearest = next(p for p in (args.output, *args.output.absolute().parents) if p.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(f"Cannot write wheels to {args.output}.", "Name another folder with -o.")

@@ -11,7 +11,7 @@ import pickle
 import platform
 import sys
 
-X86_PYTHON = os.environ.get("XJETSON_X86_PYTHON", "/opt/x86/bin/python3")
+X86_PYTHON = "/opt/x86/bin/python3"
 X86_COPY = os.path.join(sys.prefix, "x86", os.path.basename(__file__))
 PLAIN = (bool, int, str, type(None))
 
@@ -91,7 +91,7 @@ def serve(jobs, results):
             Options.get_directive_defaults().update(defaults)
             options = Main.CompilationOptions(Main.default_options)
             vars(options).update(values)
-            answer = plain_attributes(Main.run_pipeline(source, options, name))
+            answer = plain_attributes(Main.compile_single(source, options, name))
             sys.path[:] = own_path
         sys.stdout.flush()
         pickle.dump(answer, results)

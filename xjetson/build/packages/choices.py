@@ -6,17 +6,19 @@ from functools import reduce
 from operator import and_
 
 from packaging.specifiers import SpecifierSet
+from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from xjetson.build.packages.distribution import Distribution, takes_python
 from xjetson.build.packages.index import Index
-from xjetson.build.packages.known import known
+from xjetson.build.packages.known import is_needlessly_slow, known
 from xjetson.build.packages.needs import Need
-from xjetson.build.packages.python import tag_ranks
 from xjetson.catalog import Target
+from xjetson.inspect.tags import PLAIN_PLATFORM, target_tags
 
 ALL = ":all:"
+_ONLY_FOR_X86 = ("manylinux2010_x86_64", "manylinux1_x86_64")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Policy:
 class Choices:
     def __init__(self, target: Target, index: Index, policy: Policy) -> None:
         self._target, self._index, self._policy = target, index, policy
-        self._ranks = {machine: tag_ranks(target, machine) for machine in ("aarch64", "x86_64")}
+        self._ranks = {machine: _tag_ranks(target, machine) for machine in ("aarch64", "x86_64")}
         self._ranked: dict[str, list[Distribution]] = {}
 
     def matching(self, name: str, needs: Sequence[Need]) -> list[Distribution]:
@@ -65,7 +67,7 @@ class Choices:
     def ranked(self, name: str) -> list[Distribution]:
         """Every file that the target's Python takes and the policy allows."""
         if name not in self._ranked:
-            policy, facts, own = self._policy, known(name), self._own(name)
+            policy, own = self._policy, self._own(name)
 
             def merit(dist: Distribution) -> tuple[object, ...]:
                 rank = self.wheel_rank(dist)
@@ -73,8 +75,8 @@ class Choices:
                     dist in own,
                     dist.version == policy.preferred.get(name),
                     not _has_bad_wheels(dist),
-                    bool(facts.slow_when_pure) and dist.is_compiled_wheel,
                     policy.prefer_binary and rank is not None,
+                    not is_needlessly_slow(dist, self._target),
                     dist.version,
                     rank is not None,
                     -(rank or 0),
@@ -124,6 +126,20 @@ class Choices:
         elif {name, ALL} & policy.only_binary and name not in policy.from_source | policy.no_binary:
             return False
         return takes_python(dist.link.requires_python, self._target.python_full)
+
+
+def _tag_ranks(target: Target, machine: str) -> dict[Tag, int]:
+    """Each tag that the target takes, or its x86 Python does, with 0 for the best."""
+    tags = target_tags(target)
+    if machine != "aarch64":
+        names = [*dict.fromkeys(tag.platform for tag in tags), *_ONLY_FOR_X86]
+        platforms = [name.replace("aarch64", machine) for name in names if "manylinux" in name]
+        tags = [
+            Tag(tag.interpreter, tag.abi, platform)
+            for tag in tags
+            for platform in {PLAIN_PLATFORM: platforms, "any": ["any"]}.get(tag.platform, [])
+        ]
+    return {tag: rank for rank, tag in reversed(list(enumerate(tags)))}
 
 
 def _has_bad_wheels(dist: Distribution) -> bool:

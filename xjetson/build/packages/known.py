@@ -3,7 +3,24 @@
 from functools import cache
 from typing import Literal
 
+from packaging.specifiers import SpecifierSet
+
+from xjetson.build.packages.distribution import Distribution
+from xjetson.catalog import Target
 from xjetson.data import Model, data_path, read_toml, validate
+
+
+class Completion(Model):
+    """How to compile a version whose sdist, by itself, gives a wheel in pure Python."""
+
+    version: str
+    pythons: str
+    sdist: str
+    """Another package's, which is unpacked into the folder .xjetson of the source."""
+    script: str
+    """In xjetson/build/inside/. It runs before the backend builds the wheel."""
+    config_settings: dict[str, list[str]] = {}
+    env: dict[str, str] = {}
 
 
 class Known(Model):
@@ -19,6 +36,7 @@ class Known(Model):
     """The versions whose published wheels cannot run, for a reason that `inspect` cannot see."""
     slow_when_pure: str | None = None
     """Why a version with a compiled wheel is better than a newer one in pure Python."""
+    completion: Completion | None = None
 
 
 @cache
@@ -29,3 +47,15 @@ def _table() -> dict[str, Known]:
 
 def known(name: str) -> Known:
     return _table().get(name) or Known()
+
+
+def completion(dist: Distribution, target: Target) -> Completion | None:
+    found = known(dist.name).completion
+    if found and not dist.link.is_wheel and str(dist.version) == found.version:
+        return found if target.python in SpecifierSet(found.pythons) else None
+    return None
+
+
+def is_needlessly_slow(dist: Distribution, target: Target) -> bool:
+    compiled = dist.is_compiled_wheel or completion(dist, target)
+    return bool(known(dist.name).slow_when_pure) and not compiled

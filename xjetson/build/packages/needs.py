@@ -80,6 +80,12 @@ def parse_need(text: str) -> Need:
     return replace(need, extras=parse_requirement(f"x[{extras}]").extras)
 
 
+def parse_what(text: str) -> Need:
+    """What to build. Here a bare name means the project folder of that name, if there is one."""
+    is_folder = os.path.isdir(text) and is_project(Path(text))
+    return parse_need(os.path.join(".", text) if is_folder and text else text)
+
+
 def in_tree(need: Need, source: Path) -> Need:
     """`need` built from `source`: a folder inside it keeps its place there."""
     if not source.exists():
@@ -98,7 +104,7 @@ def _is_path(text: str) -> bool:
         return False
     named_like_one = "/" in text or text.startswith((".", "~")) or text in PROJECT_FILES
     is_file = text.lower().endswith(ARCHIVE_EXTENSIONS)
-    return named_like_one or is_file or (os.path.isdir(text) and is_project(Path(text)))
+    return named_like_one or is_file
 
 
 def _link(url: str) -> Link:

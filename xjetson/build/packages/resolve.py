@@ -13,15 +13,17 @@ from xjetson.build.packages.choices import ALL, Choices, Policy
 from xjetson.build.packages.distribution import Distribution, Metadata, takes_python
 from xjetson.build.packages.index import Index
 from xjetson.build.packages.needs import Need, parse_requirement
-from xjetson.build.packages.python import markers
 from xjetson.catalog import Target
 from xjetson.errors import UsageError, XjetsonError
+from xjetson.inspect.tags import marker_environment
 from xjetson.progress import Progress
 from xjetson.store import ChecksumError, file_sha256
 
 MAX_ROUNDS = 2000
 MAX_MISFITS = 3
 """After this many wheels of a package have failed inspection, no more are downloaded."""
+
+_NEEDS_PYTHON = "it needs Python"
 
 Key = tuple[str, frozenset[str]]
 
@@ -40,7 +42,8 @@ class _Unusable(Exception):
 def applies(need: Need, target: Target, extras: Iterable[str] = ()) -> bool:
     """Whether a requirement's marker holds on the target."""
     return need.marker is None or any(
-        need.marker.evaluate({**markers(target), "extra": extra}) for extra in ("", *extras)
+        need.marker.evaluate({**marker_environment(target.python_full), "extra": extra})
+        for extra in ("", *extras)
     )
 
 
@@ -78,7 +81,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Candidate, Key]):
             except _Unusable as unusable:
                 self._ban(unusable.dist, unusable.why)
             except resolvelib.ResolutionImpossible as error:
-                raise self._conflict(error.causes) from None
+                raise self._conflict(list(error.causes)) from None
             except resolvelib.ResolutionTooDeep:
                 raise XjetsonError(
                     f"No set of versions was found in {MAX_ROUNDS} steps.",
@@ -161,7 +164,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Candidate, Key]):
             return []
         metadata = self.metadata(dist)
         if not takes_python(metadata.requires_python, self.target.python_full):
-            raise _Unusable(dist, f"it needs Python {metadata.requires_python}")
+            raise _Unusable(dist, f"{_NEEDS_PYTHON} {metadata.requires_python}")
         try:
             needs = [parse_requirement(text) for text in metadata.requires]
         except UsageError as error:
@@ -203,7 +206,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Candidate, Key]):
                 f"{file} does not fit {self.target}: {why}.",
                 "Take one that is made for the target.",
             ) from None
-        self.progress.note(f"Passing over {file}: {why}.")
+        if not why.startswith(_NEEDS_PYTHON):  # Most indexes say that much beforehand.
+            self.progress.note(f"Passing over {file}: {why}.")
         self._banned.add(dist)
 
     def _conflict(self, causes: Sequence[Any]) -> XjetsonError:
