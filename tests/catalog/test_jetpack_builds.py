@@ -9,7 +9,10 @@ from support.binaries import make_wheel
 from support.cli import REPOSITORY, xjetson
 from support.jetpack_mirror import installed_jetpack, mirrored_jetpack
 from support.jetpack_packages import TEGRA, driver_files
+from support.newer_cudas import newer_jetpack
 from support.roots import real_root
+
+from xjetson.catalog import find_release
 
 CUDNN_PROGRAM = """\
 #include <cstdio>
@@ -19,6 +22,17 @@ __global__ void kernel() {}
 int main() {
   cudnnHandle_t handle;
   std::printf("%d %zu %d\\n", CUDNN_VERSION, cudnnGetVersion(), cudnnCreate(&handle));
+}
+"""
+THRUST_PROGRAM = """\
+#include <cstdio>
+#include <thrust/device_vector.h>
+#include <thrust/host_vector.h>
+float on_gpu() { thrust::device_vector<float> v(3, 2); return thrust::reduce(v.begin(), v.end()); }
+int main() {
+  thrust::host_vector<int> v(3, 2);
+  int sum = thrust::reduce(v.begin(), v.end());
+  std::printf("%d.%d %d\\n", __CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, sum);
 }
 """
 DRIVER_PROGRAM = """\
@@ -39,17 +53,32 @@ def shell(flags, folder, script):
     return xjetson("run", *flags, "--", "sh", "-ec", script, cwd=folder).stdout
 
 
-def test_the_example_builds_and_imports(flags, tmp_path):
+def check_the_example(flags, tmp_path, sm):
     shutil.copytree(REPOSITORY / "examples" / "saxpy", tmp_path / "saxpy")
     xjetson("build", "./saxpy", *flags, cwd=tmp_path)
     (wheel,) = (tmp_path / "dist").glob("saxpy-*_aarch64.whl")
     (report,) = json.loads(xjetson("inspect", wheel, *flags[:4], "--json").stdout)["files"]
-    assert (report["machines"], report["cubin"]) == (["aarch64"], [72])
+    assert (report["machines"], report["cubin"]) == (["aarch64"], [sm])
     program = "import saxpy; print(saxpy.saxpy.__name__)"
     result = xjetson(
         "run", *flags, "--install", wheel, "--", "python3", "-c", program, cwd=tmp_path
     )
     assert result.stdout == "saxpy\n"
+
+
+def test_the_example_builds_and_imports(flags, tmp_path):
+    check_the_example(flags, tmp_path, 72)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "board", "sm"), [("6.2", "orin-nano", 87), ("7.0", "thor", 110)])
+def test_the_nvcc_of_cuda_12_and_13_builds(name, board, sm, tmp_path):
+    flags = newer_jetpack(name, board)
+    xjetson("sysroot", "fetch", *flags, "--update")
+    check_the_example(flags, tmp_path, sm)
+    (tmp_path / "main.cu").write_text(THRUST_PROGRAM)
+    script = f"nvcc -arch=sm_{sm} -c main.cu; g++ main.o -L/usr/local/cuda/lib64 -lcudart; ./a.out"
+    assert shell(flags, tmp_path, script) == f"{find_release(name).versions.cuda} 6\n"
 
 
 def test_a_program_compiles_against_cudnns_real_headers(flags, tmp_path):

@@ -18,13 +18,9 @@ SUITE = "r35.4"
 TARBALL = f"Jetson_Linux_R{L4T}_aarch64.tbz2"
 
 ON_DEBIAN = """\
-l4t = ["{l4t}"]
-boards = ["xavier-nx"]
 distribution = "Debian 12"
 packaged_pythons = ["{debian.pythons[3.11]}"]
 repositories.debian = {{ archive = "debian", suite = "bookworm" }}
-sonames.cupti = "11.8"
-variables.nvinfer = "8"
 
 [groups]
 base.repositories = ["debian"]
@@ -35,6 +31,12 @@ shell.repositories = ["debian"]
 
 [versions]
 {versions}
+"""
+CUDA_11_8 = f"""\
+l4t = ["{L4T}"]
+boards = ["xavier-nx"]
+sonames.cupti = "11.8"
+variables.nvinfer = "8"
 """
 FROM_ARCHIVE = """\
 extends = ["releases/5.1.2", "families/debian-archive"]
@@ -64,11 +66,12 @@ def driver_tarball(path, files):
     path.write_bytes(COMPRESSORS[".bz2"](tar_bytes(outer)))
 
 
-def _on_debian():
+def on_debian(**versions):
+    """The end of a release file that puts Debian 12 in Ubuntu's place."""
     debian = find_release("debian-12")
-    versions = {**debian.versions.model_dump(), "cudnn": cudnn.VERSION, "tensorrt": TENSORRT}
+    versions |= debian.versions.model_dump(exclude={"cuda", "ptx"}, exclude_none=True)
     lines = "\n".join(f'{name} = "{value}"' for name, value in versions.items())
-    return ON_DEBIAN.format(l4t=L4T, debian=debian, versions=lines)
+    return ON_DEBIAN.format(debian=debian, versions=lines)
 
 
 def _make(folder):
@@ -79,13 +82,14 @@ def _make(folder):
     cudnn_debs = [Path(shutil.copy(deb, common / "pool/main/c")) for deb in cudnn.cudnn_debs()]
     nvcc = jetpack_packages.host_cuda(host / "pool/main/c/cuda")
 
+    ending = CUDA_11_8 + on_debian(cuda="11.8", ptx="7.8", cudnn=cudnn.VERSION, tensorrt=TENSORRT)
     signer = Signer(folder / "key")
     shutil.copy(signer.public, archive / "jetson-ota-public.asc")
     publish(common, SUITE, cuda + cudnn_debs + tensorrt, signer)
     publish(soc, SUITE, jetpack_packages.driver(soc / "pool/main/n"), signer)
     publish(host, SUITE, nvcc, signer)
     header = FROM_ARCHIVE.format(fingerprint=signer.fingerprint)
-    (folder / "mirrored.toml").write_text(header + _on_debian())
+    (folder / "mirrored.toml").write_text(header + ending)
 
     nested_deb(installers, "cuda-repo-l4t-11-8-local", cuda)
     nested_deb(installers, "cuda-repo-ubuntu2004-11-8-local", nvcc, arch="amd64")
@@ -93,7 +97,7 @@ def _make(folder):
     for deb in cudnn_debs:
         shutil.copy(deb, installers)
     driver_tarball(installers / TARBALL, jetpack_packages.driver_files())
-    (folder / "installed.toml").write_text(FROM_INSTALLERS + _on_debian())
+    (folder / "installed.toml").write_text(FROM_INSTALLERS + ending)
 
 
 def _folder():

@@ -48,6 +48,16 @@ TOP = $(_HERE_)/..
 INCLUDES += "-I$(TOP)/targets/x86_64-linux/include" $(_SPACE_)
 LIBRARIES =+ $(_SPACE_) "-L$(TOP)/targets/x86_64-linux/lib"
 """
+TENSORRT_HEADERS = {
+    "NvInfer": '#include "NvInferVersion.h"\nextern "C" int getInferLibVersion();\n',
+    "NvInferVersion": "".join(
+        f"#define NV_TENSORRT_{part} {number}\n"
+        for part, number in zip(("MAJOR", "MINOR", "PATCH"), TENSORRT.split("."), strict=True)
+    ),
+    # TensorFlow's configure copies these.
+    **dict.fromkeys(["NvUtils", "NvInferImpl", "NvInferLegacyDims", "NvInferRuntime"], ""),
+    **dict.fromkeys(["NvInferRuntimeCommon", "NvInferPlugin", "NvInferPluginUtils"], ""),
+}
 
 
 def _cuda_tree():
@@ -124,7 +134,7 @@ def tensorrt(folder):
         "int nvdla(void), NvMedia(void), NvOs(void);\n"
         "int getInferLibVersion(void) { return 8502 + nvdla() + NvMedia() + NvOs(); }\n"
     )
-    header = {f"{HEADERS}/NvInfer.h": 'extern "C" int getInferLibVersion();\n'}
+    headers = {f"{HEADERS}/{name}.h": text for name, text in TENSORRT_HEADERS.items()}
     make, debs = partial(make_deb, folder, version=f"{TENSORRT}-1+cuda11.8"), []
     for package, name in [
         ("libnvinfer", "libnvinfer"),
@@ -135,5 +145,5 @@ def tensorrt(folder):
         content = library(f"{name}.so.8", source if is_main else "", absent)
         file = Link(f"{name}.so.{TENSORRT}")
         debs.append(make(f"{package}8", {f"{plain}.{TENSORRT}": content, f"{plain}.8": file}))
-        debs.append(make(f"{package}-dev", {plain: file, **(header if is_main else {})}))
+        debs.append(make(f"{package}-dev", {plain: file, **(headers if is_main else {})}))
     return debs
