@@ -32,10 +32,10 @@ keep() {
 # Keeps the option $1 joined to the folder $2. Builds written on a board name its system folders,
 # which must mean the sysroot's here, and not the host's.
 keep_folder() {
-    case $2 in
+    case $2/ in
     "$top"/* | */site-packages/* | */dist-packages/*) keep "$1$2" ;;
-    /usr/include* | /usr/lib* | /lib/* | /lib | /lib64* | /usr/local/include* | /usr/local/lib* | \
-        /usr/local/cuda*) keep "$1$sysroot$2" ;;
+    /usr/include/* | /usr/lib*/* | /lib/* | /lib64/* | /usr/local/include/* | /usr/local/lib/* | \
+        /usr/local/lib64/* | /usr/local/cuda/* | /usr/local/cuda-[0-9]*) keep "$1$sysroot$2" ;;
     *) keep "$1$2" ;;
     esac
 }

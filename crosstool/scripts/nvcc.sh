@@ -12,6 +12,10 @@ judge() {
         gpu_flags=${gpu_flags:+-arch=sm_$oldest_sm} # These steps take only one.
         keep "$1"
         ;;
+    *[\"\'\\]*) keep "$1" ;;
+    -Xlinker=*"$top"* | -Xcompiler=*"$top"*) # nvcc hands these to a shell as they are.
+        keep "${1%%"$top"*}\"$top\"${1#*"$top"}"
+        ;;
     *) keep "$1" ;;
     esac
 }

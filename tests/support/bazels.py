@@ -1,6 +1,7 @@
 """Real Bazels, from their makers' npm packages and conda-forge, and how to run them offline."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -22,6 +23,9 @@ NATIVE_RULES = {
     "cc_toolchain_suite",
     "rules_java/java/defs.bzl": "java_binary java_import java_library java_runtime java_toolchain",
 }
+HOST_PLATFORM = (
+    'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")\n'
+)
 
 
 def program(name):
@@ -92,11 +96,35 @@ def local_repositories():
     return {Path(name).parts[0]: folder / Path(name).parts[0] for name in NATIVE_RULES}
 
 
+def local_modules(version):
+    """The same for Bzlmod. Of the modules that Bazel itself names, C++ needs only two."""
+
+    def make(folder):
+        (base,) = bazel(version).parent.glob("conda/share/bazel/install/*")
+        real = {"platforms": base / "platforms", "rules_cc": local_repositories()["rules_cc"]}
+        wanted = (base / "embedded_tools/MODULE.bazel").read_text()
+        for name in re.findall(r'^bazel_dep\(name = "(.*?)"', wanted, re.MULTILINE):
+            if name in real:
+                shutil.copytree(real[name], folder / name)
+            (folder / name).mkdir(exist_ok=True)
+            (folder / name / "MODULE.bazel").write_text(f'module(name = "{name}")\n')
+        with (folder / "platforms/MODULE.bazel").open("a") as module:
+            module.write(HOST_PLATFORM)
+
+    return {path.name: path for path in cached(f"bazel-modules-{version}", make).iterdir()}
+
+
 def offline_flags(version):
-    """Flags for `build`, `query` and `fetch` with which Bazel downloads nothing of its own."""
-    if version.startswith("0."):
-        return []
-    return [f"--override_repository={name}={path}" for name, path in local_repositories().items()]
+    """Flags for `build`, `query` and `fetch` with which Bazel downloads nothing of its own.
+
+    From Bazel 7, the workspace also needs an empty WORKSPACE.bzlmod.
+    """
+    major = int(version.split(".")[0])
+    if major >= 7:
+        modules = [f"--override_module={n}={path}" for n, path in local_modules(version).items()]
+        return [*modules, "--registry=file:///nonexistent", "--lockfile_mode=off"]
+    repositories = local_repositories() if major else {}
+    return [f"--override_repository={name}={path}" for name, path in repositories.items()]
 
 
 def mounts(version):

@@ -2,15 +2,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from support.cli import xjetson
 from support.roots import DEBIAN_12
 
 
 @pytest.fixture(scope="session")
 def toolchain(tmp_path_factory):
-    """One export in every format, with a space in its path."""
-    folder = tmp_path_factory.mktemp("export") / "xavier nx"
+    """One export in every format, with awkward characters in its path."""
+    folder = tmp_path_factory.mktemp("export") / "xavier nx (é)"
     xjetson("toolchain", *DEBIAN_12, "-o", folder)
     yield folder
     shutil.rmtree(folder)

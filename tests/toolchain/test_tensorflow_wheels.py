@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from support.cli import xjetson
 from support.lite_stand_ins import stand_ins
 from support.roots import DEBIAN_12

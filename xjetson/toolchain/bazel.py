@@ -13,7 +13,8 @@ CPU = "aarch64"
 def parse_version(text: str) -> Version:
     """Major and minor of "6.5.0", "7", "7.x", "Bazel 0.26.1" or a line of `bazel version`."""
     words = r"(?:bazel|bazelbuild/|build\s+label:|release)?\s*v?"
-    match = re.fullmatch(words + r"(\d{1,3})(?:\.(\d{1,3}))?(?:[-.+*x]\S*)?", text.strip().lower())
+    number = r"(\d{1,3})(?:\.(\d{1,3}))?(?:[-.+*x]\S*)?"
+    match = re.fullmatch(rf"{words}{number}(?: \(.*\))?", text.strip().lower())
     if match is None:
         raise UsageError(f"{text!r} is not a Bazel version.", "Give one such as 0.26.1 or 7.4.")
     return int(match[1]), int(match[2] or 0)

@@ -20,6 +20,7 @@ from xjetson.toolchain.tree import Toolchain
 SYSROOT = "sysroot"
 _PROGRAMS = f"usr/bin/{TRIPLE}-"
 _GCC = (_PROGRAMS, "usr/lib/gcc-cross/", "usr/libexec/gcc-cross/", f"usr/{TRIPLE}/")
+_LTO_PLUGIN = "/liblto_plugin.so"
 _SHARED_FROM_BYTES = 1 << 20
 
 
@@ -70,6 +71,8 @@ def _root_items(entry: Path) -> Plan:
             if node.kind == "link":
                 item = Link(_place(link_target(path, node.ref)))
             plan[_place(path)] = item
+            if path.endswith(_LTO_PLUGIN):  # Without it, ar and nm see nothing in an LTO object.
+                plan[f"lib/bfd-plugins{_LTO_PLUGIN}"] = Link(_place(path))
     return plan
 
 

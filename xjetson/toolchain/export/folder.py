@@ -57,6 +57,8 @@ def earlier_export(folder: Path) -> Record | None:
             f"Give -o a folder of its own, such as {folder / 'toolchain'}.",
         )
     if not folder.exists():
+        if not (parent := next(p for p in folder.parents if p.exists())).is_dir():
+            raise UsageError(f"{parent} is not a folder.", "Give -o another path.")
         return _read_record(_beside(folder, "old"))
     record = _read_record(folder) if folder.is_dir() else None
     if record is None and (not folder.is_dir() or any(folder.iterdir())):

@@ -1,6 +1,7 @@
 """The files through which each build system uses an export."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from xjetson import __version__
@@ -55,7 +56,8 @@ def _bazel_files(folder: Path, version: bazel.Version, values: dict[str, object]
         "platform": bazel.platform_rule("platform", version),
         "constraints": bazel.constraints(version),
         "rc": "".join(bazel.rc_lines(c, [repository]) for c in ("query", "fetch", "build"))
-        + bazel.rc_lines("build", options),
+        + bazel.rc_lines("build", options)
+        + bazel.rc_lines("test", [f"--run_under={shlex.quote(f'{folder}/bin/{TRIPLE}-run')}"]),
     }
     names = ["BUILD", "WORKSPACE", "cuda.bzl", "config.bzl" if starlark else "CROSSTOOL"]
     return {
@@ -66,13 +68,14 @@ def _bazel_files(folder: Path, version: bazel.Version, values: dict[str, object]
 
 
 def format_files(
-    toolchain: Toolchain, folder: Path, formats: Iterable[str], version: bazel.Version
+    toolchain: Toolchain, folder: Path, formats: Sequence[str], version: bazel.Version
 ) -> Plan:
     """The scripts that all launchers share, and the files of each format."""
     target, lock = toolchain.target, toolchain.lock
     values: dict[str, object] = {
         "notice": f"For {target} (lock {lock.id}). Written by xjetson {__version__}.",
         "target": target,
+        "formats": formats,
         "triple": TRIPLE,
         "folder": str(folder),
         "cpu_flags": flags.cpu_flags(target),

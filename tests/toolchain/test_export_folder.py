@@ -1,0 +1,104 @@
+"""An export appears whole or not at all, and never costs the user a file."""
+
+import pytest
+from support.cli import refusal, xjetson
+from support.roots import DEBIAN_12
+
+from xjetson.errors import UsageError
+from xjetson.progress import SILENT
+from xjetson.toolchain.export.folder import RECORD, Record, earlier_export, write_export
+from xjetson.toolchain.export.plan import Copy, Link, Text, copy_of
+
+
+def write(folder, plan, lock="first"):
+    record = Record(lock=lock, formats=("env",), bazel=(7, 0), paths=frozenset(plan))
+    write_export(folder, plan, record, SILENT)
+
+
+def files(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != RECORD)
+    return {str(path.relative_to(folder)): path.read_text() for path in paths}
+
+
+def test_a_second_export_replaces_the_first_and_keeps_the_users_files(tmp_path):
+    write(tmp_path / "out", {"a/stale": Text("1"), "b": Text("1")})
+    (tmp_path / "out/a/mine").write_text("mine")
+    write(tmp_path / "out", {"b": Text("2"), "c/link": Link("b"), "dangling": Link("nothing")})
+    assert files(tmp_path) == {"out/a/mine": "mine", "out/b": "2", "out/c/link": "2"}
+    assert not (tmp_path / "out/dangling").is_symlink()
+
+
+def test_a_users_file_is_never_overwritten(tmp_path):
+    write(tmp_path / "out", {"a": Text("1")})
+    (tmp_path / "out/b").write_text("mine")
+    with pytest.raises(UsageError, match="is not xjetson's"):
+        write(tmp_path / "out", {"a": Text("2"), "b": Text("2")})
+    assert files(tmp_path) == {"out/a": "1", "out/b": "mine"}
+
+
+def test_only_files_that_changed_are_copied_again(tmp_path):
+    (tmp_path / "source").write_text("library")
+    plan = dict.fromkeys(["kept", "damaged"], copy_of(tmp_path / "source"))
+    write(tmp_path / "out", plan)
+    inode = (tmp_path / "out/kept").stat().st_ino
+    (tmp_path / "out/damaged").write_text("oops")
+    write(tmp_path / "out", plan)
+    assert files(tmp_path / "out") == {"kept": "library", "damaged": "library"}
+    assert (tmp_path / "out/kept").stat().st_ino == inode
+    write(tmp_path / "out", plan, lock="second")
+    assert (tmp_path / "out/kept").stat().st_ino != inode
+
+
+@pytest.mark.parametrize("size", [1, 1 << 30])
+def test_a_failure_leaves_the_earlier_export(tmp_path, size):
+    write(tmp_path / "out", {"a": Text("1")})
+    with pytest.raises(FileNotFoundError):
+        write(tmp_path / "out", {"a": Text("2"), "b": Copy(f"{tmp_path}/missing", size)})
+    assert files(tmp_path) == {"out/a": "1"}
+
+
+def test_a_rerun_clears_up_after_a_kill_between_the_renames(tmp_path):
+    write(tmp_path / "out", {"a": Text("1")})
+    (tmp_path / "out/mine").write_text("mine")
+    (tmp_path / "out").rename(tmp_path / ".out.xjetson-old")
+    (tmp_path / ".out.xjetson-new/half").mkdir(parents=True)
+    assert earlier_export(tmp_path / "out").lock == "first"
+    write(tmp_path / "out", {"a": Text("2")})
+    assert files(tmp_path) == {"out/a": "2", "out/mine": "mine"}
+
+
+def test_an_empty_folder_is_taken(tmp_path):
+    (tmp_path / "out").mkdir()
+    write(tmp_path / "out", {"a": Text("1")})
+    assert files(tmp_path) == {"out/a": "1"}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["-o", "work"], "is not a toolchain that xjetson exported"),
+        (["-o", "work/notes"], "is not a toolchain that xjetson exported"),
+        (["-o", "work/notes/out"], "is not a folder"),
+        (["-o", "."], "holds the current folder"),
+        (["-o", "a:b"], "its path holds ':'"),
+        (["-o", "store/out"], "inside the store"),
+        (["-o", "out", "--format", "cmak"], "Did you mean cmake?"),
+        (["-o", "out", "--bazel-version", "latest"], "is not a Bazel version"),
+        (["-o", "out", "--bazel-version", "0.8.0"], "Use Bazel 0.17 or later"),
+        (["-o", "out", "--format", "env", "--bazel-version", "7"], "only for Bazel"),
+    ],
+)
+def test_refusals_come_before_any_fetch(tmp_path, options, cause):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/notes").write_text("mine")
+    env = {"XJETSON_HOME": tmp_path / "store"}
+    assert cause in refusal("toolchain", *DEBIAN_12, "--offline", *options, cwd=tmp_path, env=env)
+    assert files(tmp_path) == {"work/notes": "mine"}
+
+
+def test_bazelversion_chooses_the_form_and_other_formats_stay(toolchain, tmp_path):
+    (tmp_path / ".bazelversion").write_bytes(b"\xef\xbb\xbf0.19.1\r\n# for TensorFlow\r\n")
+    done = xjetson("toolchain", *DEBIAN_12, "--format", "Bazel", "-o", toolchain, cwd=tmp_path)
+    assert done.stdout == f"{toolchain}/bazelrc\n"
+    assert (toolchain / "bazel/CROSSTOOL").exists() and (toolchain / "cross.ini").exists()
+    assert not (toolchain / "bazel/config.bzl").exists()
