@@ -33,8 +33,11 @@ def test_a_board_narrows_the_releases():
     assert names(listed, "releases") == ["7.0", "7.1", "7.2", "7.2.1"]
 
 
-def test_one_pasted_line_may_name_both():
-    listed = listing("Model: NVIDIA Jetson Nano Developer Kit - Jetpack 4.6.1 [L4T 32.7.1]")
+@pytest.mark.parametrize(
+    "text", ["nano 4.6.1", "Model: NVIDIA Jetson Nano Developer Kit - Jetpack 4.6.1 [L4T 32.7.1]"]
+)
+def test_one_pasted_line_may_name_both(text):
+    listed = listing(text)
     assert (names(listed, "boards"), names(listed, "releases")) == (["nano"], ["4.6.1"])
 
 
@@ -42,6 +45,7 @@ def test_one_pasted_line_may_name_both():
     ("args", "message"),
     [
         (["xavier"], "Say agx-xavier or xavier-nx."),
+        (["Orion Nano", "JetPack 6.2"], "Did you mean orin-nano?"),
         (["raspberry"], "There is no board"),
         (["9.9"], "There is no JetPack 9.9"),
         (["orin nano", "--jetpack", "4.6"], "does not support the Jetson Orin Nano"),

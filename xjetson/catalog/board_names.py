@@ -73,13 +73,23 @@ def _candidates(words: list[str], parts: list[set[str]]) -> list[str] | None:
     return [name for name in names if name in words] or names
 
 
+def _evidence(text: str) -> tuple[list[str], list[set[str]]]:
+    folded = VENDOR.sub(" ", cleaned(text)).lower().replace("_", "-")
+    return _words(folded), _by_part_number(folded)
+
+
+def mentions_a_board(text: str) -> bool:
+    """Whether any word of the text speaks of a board, be it misspelt or ambiguous."""
+    words, parts = _evidence(text)
+    return _candidates([_corrected(word) for word in words], parts) is not None
+
+
 def matching_boards(text: str) -> list[Board]:
     """Every board that the text can mean: at least one."""
     text = cleaned(text)
     if name := spellings().models.get(text, text if text in boards() else None):
         return [boards()[name]]
-    folded = VENDOR.sub(" ", text).lower().replace("_", "-")
-    words, parts = _words(folded), _by_part_number(folded)
+    words, parts = _evidence(text)
     names = _candidates(words, parts)
     if names == []:
         raise UsageError(

@@ -8,15 +8,13 @@ from typing import Annotated
 from pydantic import StringConstraints, ValidationInfo, field_validator
 
 from xjetson.catalog.boards import boards
+from xjetson.catalog.extends import extended_table as extended_table
 from xjetson.catalog.packages import PackageSet
 from xjetson.catalog.references import broken_references
-from xjetson.data import Model, Table, Verified, data_path, merge, read_toml, validate
+from xjetson.data import Model, Verified, data_path, validate
 from xjetson.errors import UsageError
 
 TRIPLE = "aarch64-linux-gnu"
-MAX_EXTENDS = 16
-
-_OWN_TABLES: dict[Path, Table] = {}
 
 MajorMinor = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+$")]
 MajorMinorMicro = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+\.\d+$")]
@@ -109,35 +107,13 @@ def _glob_of(versions: tuple[str, ...]) -> str:
     return f"{versions[0][:-1]}[{''.join(version[-1] for version in versions)}]"
 
 
-def _extended(path: Path, known: dict[Path, Table], depth: int = 0) -> Table:
-    """A file over those it `extends`: files beside it, or in sysroots/ (less their `.toml`)."""
-    if path not in known:
-        if depth > MAX_EXTENDS:
-            raise UsageError(f"{path} extends itself.", "Remove the loop from `extends`.")
-        table = read_toml(path)
-        parents = table.pop("extends", [])
-        base: Table = {}
-        for name in map(str, parents if isinstance(parents, list) else [parents]):
-            if name.endswith(".toml"):
-                parent = _extended((path.parent / name).resolve(), known, depth + 1)
-            else:
-                parent = _extended(data_path("sysroots", f"{name}.toml"), _OWN_TABLES, depth + 1)
-            base = merge(base, parent)
-        known[path] = merge(base, table)
-    return known[path]
-
-
-def extended_table(path: Path) -> Table:
-    return _extended(path, {})
-
-
-def _load(path: Path, known: dict[Path, Table]) -> Release:
-    return validate(Release, {**_extended(path, known), "name": path.stem}, path)
+def _load(path: Path) -> Release:
+    return validate(Release, {**extended_table(path), "name": path.stem}, path)
 
 
 def load_release(path: Path) -> Release:
     """A user's release file, with every name in it checked."""
-    release = _load(path, {})
+    release = _load(path)
     if fault := next(broken_references(release, release.placeholders), None):
         raise UsageError(f"{path}: {fault}.", "Correct the file.")
     return release
@@ -156,7 +132,7 @@ def release_files() -> dict[str, Path]:
 
 @cache
 def own_release(name: str) -> Release:
-    return _load(release_files()[name], _OWN_TABLES)
+    return _load(release_files()[name])
 
 
 def releases() -> dict[str, Release]:

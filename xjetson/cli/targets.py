@@ -3,7 +3,6 @@
 import json
 import re
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 
 from xjetson.build.recipe.choose import obstacles, recipes
 from xjetson.build.recipe.form import Recipe
@@ -17,16 +16,16 @@ from xjetson.catalog import (
     make_target,
     releases,
 )
+from xjetson.catalog.board_names import mentions_a_board
 from xjetson.catalog.listing import INSTALLERS_NOTE, Rows, board_rows, release_rows
 from xjetson.catalog.releases import spans
 from xjetson.data import data_path
-from xjetson.errors import UsageError
 
 EXAMPLE = """\
 xjetson targets
 xjetson targets "Jetson Xavier NX" --jetpack R32.7.1"""
 
-LOOKS_LIKE_A_RELEASE = re.compile(r"(?i)\d\.\d|^\W*(jet ?pack|jp|l4t|debian|[rv]?\d+$)|\.toml")
+LOOKS_LIKE_A_RELEASE = re.compile(r"(?i)\d\.\d|\b(jet ?pack|jp|l4t|debian)|^[rv]?\d+$|\.toml")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,10 +42,11 @@ def _named(text: str, jetpack: str | None) -> tuple[tuple[Board, ...], Release |
         return (), release
     if release or not LOOKS_LIKE_A_RELEASE.search(text):
         return find_boards(text), release
-    release = find_release(text)
-    with suppress(UsageError):
-        return find_boards(text), release
-    return (), release
+    if text.endswith(".toml") or not mentions_a_board(text):
+        return (), find_release(text)
+    last = text.split()[-1]
+    is_bare = re.fullmatch(r"[\d.]+|debian-?\d+", last)  # "nano 4.6"
+    return find_boards(text), find_release(last if is_bare else text)
 
 
 def _suits(recipe: Recipe, release: Release) -> bool:
