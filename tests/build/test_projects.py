@@ -1,6 +1,5 @@
 """`xjetson build` on small projects, in a real root."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -29,11 +28,6 @@ def failure(*args, code=1):
     said = refusal("build", *args, *DEBIAN_12, code=code, env=NO_INDEX)
     assert not list(Path().glob("dist/*"))
     return said
-
-
-def unique():
-    """A comment that no earlier run has left in a cache."""
-    return f"/* {os.urandom(8).hex()} */"
 
 
 def test_a_build_sees_the_board_and_only_the_users_variables(here):
@@ -149,7 +143,7 @@ def test_a_git_url_with_revision_and_subdirectory(here):
 
 def test_a_wheel_is_built_again_only_when_an_input_changes(here):
     script = "open('out/stamp.py', 'w').write(os.urandom(8).hex())"
-    source = project(here / "stamped", {"build.py": script, "a.c": unique()})
+    source = project(here / "stamped", {"build.py": script})
 
     def stamp(*args, **options):
         return member(build(source, *args, **options), "stamp.py")
@@ -157,7 +151,7 @@ def test_a_wheel_is_built_again_only_when_an_input_changes(here):
     first = stamp()
     assert stamp() == first
     others = [stamp("--no-cache"), stamp(target=["--target", "xavier-nx,nano", *DEBIAN_12[2:]])]
-    (source / "a.c").write_text(unique())
+    (source / "a.c").touch()
     assert len({first, *others, stamp()}) == 4
 
 

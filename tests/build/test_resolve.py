@@ -131,6 +131,11 @@ def test_what_is_known_of_protobuf_numpy_and_h5py(house):
     assert "no compiled wheel of protobuf" in house.run("protobuf==3.19.6").stderr
 
 
+def test_a_framework_for_the_cpu_is_not_taken_silently(house):
+    wheel(house.index, "tensorflow", "2.6", CP36)
+    assert "cannot use the GPU" in house.run("tensorflow").stderr
+
+
 def test_hashes_are_held_to(house):
     sha256 = hashlib.sha256(wheel(house.index, "a").read_bytes()).hexdigest()
     assert house.plan(f"a==1.0 --hash=sha256:{sha256}") == ["take a-1.0-py3-none-any.whl"]

@@ -66,6 +66,7 @@ def project(folder, files=(), version="1.0", requires=(), build_requires=(), pyt
         "build-backend = 'backend'\nbackend-path = ['.']\n"
     )
     own = {"backend.py": constants + dedent(_BACKEND), "pyproject.toml": pyproject}
+    own["nonce"] = os.urandom(8).hex()  # So that no wheel of an earlier run is taken for it.
     return write_files(folder, {**own, "PKG-INFO": metadata, **dict(files)})
 
 

@@ -1,8 +1,10 @@
 """Running a project's PEP 517 backend in the root, and keeping what it answers."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,12 +21,15 @@ from xjetson.build.project import Project
 from xjetson.build.request import Request
 from xjetson.build.sources import tree_digest
 from xjetson.errors import XjetsonError
-from xjetson.progress import Progress
+from xjetson.progress import Progress, Task
 from xjetson.root import Root, View
 from xjetson.store import digest, file_sha256, remove
 
 _SOURCE = "/xjetson/source"
 _CALL = "/xjetson/call"
+_STEP = re.compile(r"\[ *(\d+)/(\d+)\] ")
+"""How Ninja and Cython count."""
+_STEPS_WORTH_SHOWING = 30
 
 
 class Backend:
@@ -145,7 +150,22 @@ class Backend:
                 self._log.check(
                     f"Building {project.dist}", self._root, ["sh", f"{_CALL}/{script}"], view
                 )
-            code = self._log.run(self._root, argv, view)
+            code = self._run(argv, view)
         if code or not (folder / "result.json").exists():
             raise self._log.failure(f"Building {project.dist}", self._root.target)
         return json.loads((folder / "result.json").read_text())
+
+    def _run(self, argv: Sequence[str], view: View) -> int:
+        with ExitStack() as stack:
+            task: Task | None = None
+
+            def count(line: str) -> None:
+                nonlocal task
+                if (step := _STEP.match(line)) and int(step[2]) >= _STEPS_WORTH_SHOWING:
+                    done, total = map(int, step.groups())
+                    task = task or stack.enter_context(
+                        self._progress.task("Compiling", total, "steps")
+                    )
+                    task.update(done, total)
+
+            return self._log.run(self._root, argv, view, count)

@@ -16,7 +16,7 @@ from xjetson.build.packages.known import is_needlessly_slow, known
 from xjetson.build.packages.needs import Need
 from xjetson.build.publish import place
 from xjetson.build.wheels import publish_made
-from xjetson.inspect import judge, read_report
+from xjetson.inspect import Report, judge, read_report
 from xjetson.store import write_atomically
 
 LIST = "wheelhouse.txt"
@@ -41,9 +41,11 @@ def resolve_wheelhouse(
         return frozenset(map(canonicalize_name, parts))
 
     @cache
+    def report(dist: Distribution) -> Report:
+        return read_report(builder.index.download(dist.link))
+
     def misfit(dist: Distribution) -> str | None:
-        report = read_report(builder.index.download(dist.link))
-        errors = judge(report, request.target, allow_jit=request.allow_jit).errors
+        errors = judge(report(dist), request.target, allow_jit=request.allow_jit).errors
         return errors[0].message if errors else None
 
     base = builder.policy(request.constraints)
@@ -61,6 +63,8 @@ def resolve_wheelhouse(
     builder.build_against_installs([*compiled, *listed])
     dists = builder.resolver(policy, misfit).resolve([*compiled, *listed])
     for name, dist in dists.items():
+        if (how := known(name).gpu_build) and dist.link.is_wheel and not report(dist).has_gpu_code:
+            builder.progress.note(f"warning: {dist.link.filename} cannot use the GPU: {how}.")
         if is_needlessly_slow(dist, request.target):
             why = known(name).slow_when_pure
             builder.progress.note(f"warning: no compiled wheel of {dist} suits the target: {why}.")

@@ -34,6 +34,8 @@ class Known(Model):
     """Whether extensions are best built against the very version that they will run with."""
     bad_wheels: str | None = None
     """The versions whose published wheels cannot run, for a reason that `inspect` cannot see."""
+    gpu_build: str | None = None
+    """How to get it with GPU code, which an index's wheel lacks."""
     slow_when_pure: str | None = None
     """Why a version with a compiled wheel is better than a newer one in pure Python."""
     completion: Completion | None = None
