@@ -1,4 +1,4 @@
-"""Real Bazels, from their makers' npm packages and conda-forge, and how to run them offline."""
+"""Real Bazels, from their makers' npm packages, Debian and conda-forge, to run offline."""
 
 import os
 import re
@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 
 from support.cache import cached
+from support.roots import debian_packages
+from xjetson.toolchain.tools import through_loader
 
-NEWEST_ON_NPM = (2, 1)
+DEBIAN_JDK = "usr/lib/jvm/java-11-openjdk-amd64"
 
 # A network namespace with no interface that is up: Bazel can reach nothing, and needs --batch.
 OFFLINE = ["unshare", "--user", "--map-root-user", "--net"]
@@ -34,6 +36,18 @@ def program(name):
     return name
 
 
+def _write_script(path, command, first=""):
+    path.write_text(f'#!/bin/sh\n{first}exec {shlex.join(map(str, command))} "$@"\n')
+    path.chmod(0o755)
+
+
+def _write_bazel(folder, version, java, command):
+    """Bazel takes --version only as its one argument, which these options would prevent."""
+    first = f'[ "$1" != --version ] || exec echo bazel {version}\n'
+    first += f"export JAVA_HOME={shlex.quote(str(java))}\n"
+    _write_script(folder / "bazel", [*command, f"--server_javabase={java}"], first)
+
+
 def _from_npm(version, folder):
     package = f"@bazel/bazel-linux_x64@{version}"
     subprocess.run([program("npm"), "pack", "--silent", package], cwd=folder, check=True)
@@ -51,29 +65,47 @@ def _from_conda(version, folder):
     subprocess.run([*create, *channel, "--prefix", prefix, f"bazel={version}"], check=True)
     real = next(p for p in (prefix / "bin/bazel-real", prefix / "bin/bazel") if p.exists())
     java = prefix / "lib/jvm" if (prefix / "lib/jvm").exists() else prefix
-    command = [str(real), f"--server_javabase={java}"]
+    command = [real]
     for base in prefix.glob("share/bazel/install/*"):
         command.append(f"--install_base={base}")
         for path in base.rglob("*"):  # Bazel takes an earlier date for a damaged installation.
             os.utime(path, (1 << 32, 1 << 32))
-    (folder / "bazel").write_text(
-        "#!/bin/sh\n"
-        f'[ "$1" != --version ] || exec {shlex.quote(str(real))} --version\n'
-        f"export JAVA_HOME={shlex.quote(str(java))}\n"
-        f'exec {shlex.join(command)} "$@"\n'
-    )
+    _write_bazel(folder, version, java, command)
+
+
+def _from_debian(version, folder):
+    """Debian 11's build, with that release's JDK and libraries."""
+    tree = folder / "debian"
+    packages = debian_packages("bazel-bootstrap-3", "bullseye", "amd64", ["bazel-bootstrap"])
+    shutil.copytree(packages, tree, symlinks=True, copy_function=os.link)
+    base = tree / "usr/share/bazel"
+    assert (base / "build-label.txt").read_text().startswith(version)
+    for name in ("build-runfiles", "daemonize", "linux-sandbox", "process-wrapper"):
+        command = through_loader(tree, (base / name).resolve())
+        (base / name).unlink()
+        _write_script(base / name, command)
+    # The client reads /proc/self/exe, so it runs by itself and borrows all but the C runtime.
+    *loader, client = through_loader(tree, "usr/bin/bazel-3")
+    listing = subprocess.run([*loader, "--list", client], capture_output=True, text=True).stdout
+    (folder / "lib").mkdir()
+    for name, path in re.findall(r"\t(lib\S+) => (\S+)", listing):
+        if not re.match(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.", name):
+            (folder / "lib" / name).symlink_to(path)
+    command = ["/usr/bin/env", f"LD_LIBRARY_PATH={folder}/lib", client]
+    command += [f"--install_base={base}", "--trust_install_base"]
+    _write_bazel(folder, version, tree / DEBIAN_JDK, command)
 
 
 def bazel(version):
     """The program of that exact version.
 
-    Up to 2.1 it is one file that holds its JDK. Later ones are a script that needs the rest of
-    its folder at the same path: in a root, add `mounts(version)` to the view.
+    Up to 2.1 it is one file that holds its JDK. Later ones (of 3, only 3.5.1) are a script that
+    needs its folder at the same path: in a root, add `mounts(version)` to the view.
     """
 
     def make(folder):
-        on_npm = tuple(map(int, version.split(".")[:2])) <= NEWEST_ON_NPM
-        (_from_npm if on_npm else _from_conda)(version, folder)
+        major = int(version.split(".")[0])
+        (_from_npm if major < 3 else _from_debian if major == 3 else _from_conda)(version, folder)
         (folder / "bazel").chmod(0o755)
 
     return cached(f"bazel-{version}", make) / "bazel"
