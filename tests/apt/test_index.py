@@ -29,7 +29,7 @@ def closure(name, *sources, never=()):
 
 def test_the_order_of_versions():
     versions = ["1.0~~", "1.0~", "1.0~rc1", "1.0", "1.0-1", "1.0a", "1.0+b1", "1.9", "1.10", "1:0"]
-    assert sorted(reversed(versions), key=version_key) == versions
+    assert sorted(random.Random(1).sample(versions, 10), key=version_key) == versions
     assert version_key("0:1.01-0") == version_key("1.1")
 
 
