@@ -16,12 +16,13 @@ from xjetson.inspect.stream import CHUNK, Damaged, Member
 MAX_INDEX_BYTES = 8 << 20
 """Of a zip file's directory or a tar header. TensorFlow's 15,000 files take 2 MB."""
 MAX_MEMBERS = 200_000
+MAX_FILE_NAME = 255
 MAX_RATIO = 100
 """How many times larger than an archive its contents may be, once above `ANY_RATIO_BYTES`."""
 ANY_RATIO_BYTES = 256 << 20
 
-_LOCAL_HEADER = struct.Struct("<4s22xHH")
-_ENCRYPTED = 1
+_LOCAL_HEADER = struct.Struct("<26xHH")
+_ENCRYPTED, _UTF_8 = 1, 0x800
 _ISAL_ERROR: Any = igzip_lib.IsalError  # Its type stubs call it an instance.
 
 
@@ -74,10 +75,11 @@ def _inflate(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 def _zip_chunks(descriptor: int, info: zipfile.ZipInfo) -> Iterator[bytes]:
     """zipfile's own reader is three times slower, and holds a lock that stops threads."""
-    header = os.pread(descriptor, _LOCAL_HEADER.size, info.header_offset)
-    if len(header) < _LOCAL_HEADER.size or not header.startswith(b"PK\3\4"):
+    name = info.orig_filename.encode("utf-8" if info.flag_bits & _UTF_8 else "cp437")
+    header = os.pread(descriptor, _LOCAL_HEADER.size + len(name), info.header_offset)
+    if not header.startswith(b"PK\3\4") or header[_LOCAL_HEADER.size :] != name or not name:
         raise Damaged("it is not where the zip file's directory says")
-    _, name_size, extra_size = _LOCAL_HEADER.unpack(header)
+    name_size, extra_size = _LOCAL_HEADER.unpack_from(header)
     start = info.header_offset + _LOCAL_HEADER.size + name_size + extra_size
     pieces = _span(descriptor, start, info.compress_size)
     size = checksum = 0
@@ -151,7 +153,7 @@ def is_tarball(head: bytes) -> bool:
 
 
 def tar_members(path: Path, file: IO[bytes], head: bytes, links: list[str]) -> Iterator[Member]:
-    """Each member must be read before the next is asked for. Links are added to `links`."""
+    """Each member must be read before the next is asked for. Links' names go to `links`."""
     import tarfile
 
     packed = os.fstat(file.fileno()).st_size
@@ -185,7 +187,7 @@ def tar_members(path: Path, file: IO[bytes], head: bytes, links: list[str]) -> I
             _check_size(path, packed, info.offset_data + info.size)
             name = info.name.removeprefix("./")
             if info.issym() or info.islnk():
-                links.append(name)
+                links.append(name.rpartition("/")[2][:MAX_FILE_NAME])
             elif info.issparse() or info.size < 0:
                 raise UsageError(f"{path} holds a sparse file.", "Inspect the unpacked folder.")
             elif info.isreg():
@@ -220,6 +222,6 @@ def folder_members(folder: Path, links: list[str]) -> Iterator[Member]:
             if not path.is_file():
                 continue
             if path.is_symlink() and path.resolve().is_relative_to(inside):
-                links.append(name)
+                links.append(path.name)
             else:
                 yield file_member(name, path)

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from elftools.elf.structs import ELFStructs
-
 from xjetson.inspect.fatbin import Found, count_fatbins, find_fatbins, loose_cubin
 from xjetson.inspect.report import Binary, Fatbin
 from xjetson.inspect.stream import Damaged, Stream
@@ -34,6 +32,8 @@ LINUX_ABIS = ("ELFOSABI_SYSV", "ELFOSABI_LINUX")
 
 @cache
 def _structs(little_endian: bool, bits: int) -> Any:
+    from elftools.elf.structs import ELFStructs
+
     structs: Any = ELFStructs(little_endian, bits)
     structs.create_basic_structs()
     structs.create_advanced_structs()

@@ -24,20 +24,19 @@ ZSTD, SUFFIX_A, SUFFIX_F = 0x8000, 0x100000, 0x200000
 NEW_CUBIN_ABI = 8
 FIRST_CUDA_WITH_ZSTD = (12, 4)
 
-MAX_FATBINS = 200_000
+MAX_FATBINS = 100_000
 MAX_ENTRIES = 1000
 MAX_SHAPES = 1000
 
-STUB_BYTES = {PTX: 100, CUBIN: 2048}
+STUB_BYTES = {PTX: 100, CUBIN: 4096}
 """No entry without kernels or data is larger."""
 
 _CUBIN_TOOLKIT = re.compile(rb"\x7fELF.{,16}?\xbe\x00([\x50-\x81])", re.DOTALL)
 """Up to CUDA 12, e_version follows e_machine and holds the toolkit's version: 114 for 11.4.
 LZ4 has seen none of these bytes before, so it leaves them as they are."""
-_CONTENT = re.compile(rb"\.text|global|constant[1-9]")
+_CONTENT = re.compile(rb"text|global|constant[1-9]")
 _PTX_HEADER = re.compile(
-    rb"^[ \t]*\.version\s+(\d{1,2})\.(\d)\b[^.]{,200}\.target\s+(?:sm|compute)_(\d{2,3})([af]?)",
-    re.MULTILINE,
+    rb"\.version\s+(\d{1,2})\.(\d)\b[^.]{,200}\.target\s+(?:sm|compute)_(\d{2,3})([af]?)"
 )
 
 

@@ -78,7 +78,7 @@ class _Unit:
 
 def _units(binaries: Sequence[Binary]) -> Iterator[_Unit]:
     loose = [binary for binary in binaries if binary.kind == "gpu"]
-    for group in [*([binary] for binary in binaries if binary.kind != "gpu"), loose]:
+    for group in [*([one] for one in binaries if one.fatbins and one.kind != "gpu"), loose]:
         fatbins: Counter[Fatbin] = Counter()
         for binary in group:
             fatbins.update({f: count for f, count in binary.fatbins.items() if not f.empty})
@@ -166,7 +166,7 @@ def _needed_cuda(binary: Binary, gpu: Gpu) -> Version:
         return max((code.cuda for code in loaded), default=())
     library = nvidia_library(binary.soname or "")
     if library and library.stem == "cudart":
-        return version(library.suffix)
+        return version(library.suffix)[:2]
     return binary.cuda
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from xjetson.catalog import Target
 from xjetson.inspect.findings import Finding, Severity, listing, rebuild
-from xjetson.inspect.nvidia import ADD_ON, CUDA, TITLES, nvidia_library, split_soname
+from xjetson.inspect.nvidia import ADD_ON, TITLES, nvidia_library, split_soname
 from xjetson.inspect.report import Binary, Report, dotted, version
 from xjetson.inspect.tags import marker_environment
 from xjetson.inspect.wheel import canonical
@@ -20,7 +20,6 @@ ON_EVERY_BOARD = re.compile(
 FROM_FRAMEWORKS = re.compile(r"lib(torch|c10|caffe2|shm|tensorflow)\w*\.so.*|_pywrap_\w+\.so")
 """PyTorch and TensorFlow load these before their extensions, which seldom require them."""
 SYMBOL_FAMILIES = {"GLIBC": "glibc", "GLIBCXX": "libstdc++", "CXXABI": "libstdc++"}
-UNNUMBERED_GLIBC = {"GLIBC_ABI_DT_RELR": (2, 36)}
 PIP_NAMES = {"cudart": "cudaruntime", "nvtoolsext": "nvtx", "nvinfer": "tensorrt"}
 
 
@@ -28,9 +27,6 @@ def check_symbols(binaries: Sequence[Binary], report: Report, target: Target) ->
     for family, library in SYMBOL_FAMILIES.items():
         has = getattr(target.release.versions, family.lower())
         needs = {binary.member: binary.newest(family, report.shipped) for binary in binaries}
-        for binary in binaries if family == "GLIBC" else ():
-            for _, name in binary.versions:
-                needs[binary.member] = max(needs[binary.member], UNNUMBERED_GLIBC.get(name, ()))
         if late := sorted((m for m in needs if needs[m] > version(has)), key=needs.__getitem__):
             yield Finding(
                 "error",
@@ -137,7 +133,7 @@ def _words(code: str, product: str, sonames: list[str], target: Target) -> tuple
         ),
         "add-on-library": (
             f"{needs}, which no JetPack has.",
-            "Take a build made for Jetsons, or build it with that library turned off.",
+            "Install NVIDIA's build of it for Jetsons if there is one, or build without it.",
         ),
         "system-library": (
             f"{needs} from the board's system.",
@@ -159,7 +155,7 @@ def check_libraries(
     for soname in sorted(users, key=lambda name: (not name.startswith("libcudart."), name)):
         library = nvidia_library(soname)
         if soname in report.shipped:
-            if library and (library.product, library.stem) == (CUDA, "cuda"):
+            if report.wheel and library and library.stem == "cuda":
                 yield Finding(
                     "error",
                     "shipped-driver",

@@ -6,6 +6,7 @@ Every library and program counts, unless the wheel shows that it is not for this
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from xjetson.catalog import Target
 from xjetson.inspect.findings import Finding, Severity, listing, rebuild
@@ -67,6 +68,7 @@ def _is_spare(binary: Binary, report: Report) -> bool:
     return bool(report.wheel and is_odd and not is_module and TEST_DATA.search(binary.member))
 
 
+@lru_cache(maxsize=1)
 def families(report: Report) -> list[list[Binary]]:
     """The binaries of which a board loads one each."""
     linked = {soname for binary in report.binaries for soname in binary.needed}
@@ -84,13 +86,16 @@ def loaded(
 ) -> list[Binary]:
     """The best of each family. `errors` counts what is wrong with one binary."""
 
-    def rank(binary: Binary) -> tuple[bool, bool, tuple[bool, bool], int]:
-        if made_for(binary):
-            return True, True, (True, True), binary.machine is None
-        found = python_finds(binary, target)
-        return False, not found, _cuda_distance(binary, target), errors(binary)
+    def rank(binary: Binary) -> tuple[bool, ...]:
+        foreign, lost = made_for(binary) is not None, not python_finds(binary, target)
+        return foreign, binary.machine is None, lost, *_cuda_distance(binary, target)
 
-    return [min(group, key=rank) if group[1:] else group[0] for group in groups]
+    def best(family: list[Binary]) -> Binary:
+        first = min(map(rank, family))
+        tied = [binary for binary in family if rank(binary) == first]
+        return min(tied, key=errors) if tied[1:] else tied[0]
+
+    return [best(family) if family[1:] else family[0] for family in groups]
 
 
 def check_machines(binaries: Sequence[Binary], report: Report, target: Target) -> Iterator[Finding]:

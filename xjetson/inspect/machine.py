@@ -70,7 +70,7 @@ def _board(facts: dict[str, str], where: str) -> Board:
 
 
 def _release(facts: dict[str, str], board: Board, libraries: frozenset[str], where: str) -> Release:
-    """Where two JetPacks share an L4T version, the installed libraries decide."""
+    """Where two JetPacks share an L4T version, the installed libraries decide; else the newer."""
     l4t = facts.get("release") or facts.get("core")
     if not l4t:
         raise UsageError(
@@ -89,7 +89,7 @@ def _release(facts: dict[str, str], board: Board, libraries: frozenset[str], whe
     def present(release: Release) -> int:
         return sum(f"lib{stem}.so.{end}" in libraries for stem, end in release.sonames.items())
 
-    return max(found, key=present)
+    return max(reversed(found), key=present)
 
 
 def read_machine(

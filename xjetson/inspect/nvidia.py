@@ -27,6 +27,7 @@ class NvidiaLibrary(NamedTuple):
     suffix: str
 
 
+@lru_cache(maxsize=4096)
 def split_soname(soname: str) -> tuple[str, str]:
     """("cudart", "10.2") for libcudart.so.10.2."""
     match = _SONAME.fullmatch(soname)

@@ -18,7 +18,8 @@ MAX_THREADS = 3
 """Each holds about 10 MB. Inflating releases the interpreter's lock; searching does not."""
 MAX_TEXT_BYTES = 1 << 20
 MAX_TEXTS = 16
-MAX_BINARIES = 20_000
+MAX_REPORT_CHARACTERS = 16 << 20
+"""A binary takes some hundreds."""
 
 LOADING_WORDS = (b"CDLL", b"LoadLibrary", b"load_library", b"dlopen(", b"LD_LIBRARY_PATH")
 
@@ -37,7 +38,8 @@ class _Contents:
         self.path = path
         self.binaries: list[Binary] = []
         self.texts: dict[str, bytes] = {}
-        self.wheels: list[str] = []
+        self.characters = 0
+        self.inner_wheel = ""
         self.preloads = False
 
     def add(self, member: Member) -> None:
@@ -47,9 +49,10 @@ class _Contents:
                 if len(self.texts) < MAX_TEXTS:
                     self.texts[name] = stream.read(0, MAX_TEXT_BYTES)
             elif name.endswith(".whl") and not name.endswith("-none-any.whl"):
-                self.wheels.append(name)
+                self.inner_wheel = self.inner_wheel or name
             elif binary := read_binary(name, stream):
                 self.binaries.append(binary)
+                self.characters += len(repr(binary))
             elif name.endswith(".py") and not self.preloads:
                 source = stream.read(0, MAX_TEXT_BYTES)
                 if any(word in source for word in LOADING_WORDS):
@@ -58,10 +61,8 @@ class _Contents:
         except Damaged as error:
             where = "" if name == self.path.name else f"{name} in "
             raise UsageError(f"{where}{self.path} is corrupt: {error}.", FETCH_AGAIN) from error
-        if len(self.binaries) > MAX_BINARIES:
-            raise UsageError(
-                f"{self.path} has more than {MAX_BINARIES:,} binaries.", "Inspect it in parts."
-            )
+        if self.characters > MAX_REPORT_CHARACTERS:
+            raise UsageError(f"{self.path} has too many binaries.", "Inspect it in parts.")
 
     def add_each(self, members: Iterable[Member]) -> None:
         for member in members:
@@ -84,7 +85,7 @@ class _Contents:
                 errors.append(error)
 
         large = sum(member.size > 4 * CHUNK for member in members)
-        count = min(large, MAX_THREADS - 1, len(os.sched_getaffinity(0)) - 1)
+        count = min(large, MAX_THREADS - 1, (os.cpu_count() or 1) - 1)
         threads = [threading.Thread(target=work, args=[True], daemon=True) for _ in range(count)]
         for thread in threads:
             thread.start()
@@ -130,9 +131,9 @@ def _read(path: Path) -> Report:
     else:
         raise UsageError(f"{path} is a pipe or a device.", "Save it as a file and inspect that.")
     wheel = read_wheel(path, contents.texts) if container == "wheel" else None
-    if contents.wheels and not wheel:
+    if contents.inner_wheel and not wheel:
         raise UsageError(
-            f"{path} holds wheels, such as {min(contents.wheels)}.", "Inspect those themselves."
+            f"{path} holds wheels, such as {contents.inner_wheel}.", "Inspect those themselves."
         )
     if not wheel and not any(b.kind != "archive" or b.machine for b in contents.binaries):
         raise UsageError(
@@ -142,8 +143,9 @@ def _read(path: Path) -> Report:
         )
     opened, declared = tensorflow.read_tensorflow(contents.texts)
     binaries = tuple(sorted(contents.binaries, key=lambda binary: binary.member))
-    link_names = tuple(link.rpartition("/")[2] for link in links)
-    return Report(path, container, binaries, wheel, opened, declared, link_names, contents.preloads)
+    return Report(
+        path, container, binaries, wheel, opened, declared, tuple(links), contents.preloads
+    )
 
 
 def read_report(path: Path | str) -> Report:

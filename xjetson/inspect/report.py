@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,9 +16,12 @@ Kind = Literal["library", "program", "object", "archive", "gpu", "mach-o", "pe"]
 """ELF files by type; a static archive; a file of GPU code; binaries of macOS and Windows."""
 
 BOARD_MACHINE = "aarch64"
+UNNUMBERED = {"GLIBC_ABI_DT_RELR": (2, 36)}
+"""Symbol versions without a number, and the release that brought each."""
 TEST_DATA = re.compile(r"(^|/)(tests?|test_?data)/")
 
 
+@lru_cache(maxsize=1024)
 def version(text: str) -> Version:
     """The numbers that `text` starts with: (3, 4, 25) for "3.4.25"."""
     match = re.match(r"[0-9]{1,9}(\.[0-9]{1,9})*", text)
@@ -70,7 +73,7 @@ class Binary:
     search_path: tuple[str, ...] = ()
     """Its RUNPATH or RPATH."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.member.rpartition("/")[2]
 
@@ -78,16 +81,25 @@ class Binary:
     def codes(self) -> set[Code]:
         return {code for fatbin in self.fatbins for code in fatbin.codes}
 
-    @property
+    @cached_property
     def cuda(self) -> Version:
         """The CUDA that compiled it, or the oldest that can have."""
         return max((code.cuda for code in self.codes), default=())
 
+    @cached_property
+    def _newest(self) -> dict[str, dict[str, Version]]:
+        found: dict[str, dict[str, Version]] = {}
+        for library, name in self.versions:
+            family, _, number = name.partition("_")
+            libraries = found.setdefault(family, {})
+            numbers = UNNUMBERED.get(name) or version(number)
+            libraries[library] = max(libraries.get(library, ()), numbers)
+        return found
+
     def newest(self, family: str, shipped: Collection[str] = ()) -> Version:
         """The highest version of GLIBC, GLIBCXX or CXXABI that it needs from outside `shipped`."""
-        names = (name for library, name in self.versions if library not in shipped)
-        prefix = f"{family}_"
-        return max((version(n[len(prefix) :]) for n in names if n.startswith(prefix)), default=())
+        libraries = self._newest.get(family, {})
+        return max([(), *(libraries[name] for name in libraries if name not in shipped)])
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,7 @@ class Opened:
     """Whether the package still uses the GPU without it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Report:
     path: Path
     container: Container
@@ -127,7 +139,7 @@ class Report:
     def codes(self) -> set[Code]:
         return {code for binary in self.code_holders for code in binary.codes}
 
-    @property
+    @cached_property
     def machines(self) -> tuple[str, ...]:
         return tuple(sorted({binary.machine for binary in self.binaries if binary.machine}))
 
@@ -147,7 +159,7 @@ class Report:
     @cached_property
     def shipped(self) -> frozenset[str]:
         """Every name under which a library inside can be loaded."""
-        libraries = [binary for binary in self.binaries if binary.kind == "library"]
+        libraries = [b for b in self.binaries if b.kind == "library" and "stubs/" not in b.member]
         sonames = (binary.soname for binary in libraries if binary.soname)
         return frozenset((*sonames, *(binary.name for binary in libraries), *self.links))
 
@@ -189,7 +201,7 @@ class Report:
                 found.setdefault(product, set()).add(library.suffix if exact else dotted(major))
         return {name: tuple(sorted(texts, key=version)) for name, texts in found.items() if texts}
 
-    @property
+    @cached_property
     def uses_cuda(self) -> bool:
         """False for what is CPU only."""
         libraries = map(nvidia_library, (*self.needed, *self.shipped))

@@ -41,7 +41,8 @@ def _survey(
             target = Target((board,), release, known[key].target.python)
             verdicts.append(Verdict(target, known[key].findings))
     names = [board.name for board in boards]
-    return sorted(verdicts[::-1], key=lambda verdict: names.index(verdict.target.board.name))
+    verdicts.reverse()
+    return sorted(verdicts, key=lambda verdict: names.index(verdict.target.board.name))
 
 
 def survey(

@@ -10,7 +10,7 @@ METADATA = re.compile(r"[^/]+\.dist-info/(WHEEL|METADATA)")
 MAX_TAGS = 1000
 
 _NAME = re.compile(
-    r"(?P<name>[\w.]+)-(?P<version>[\w.!+]+)(-\d[\w.]*)?-"
+    r"(?P<name>[\w.]+)-(?P<version>v?\d[\w.!+]*)(-\d[\w.]*)?-"
     r"(?P<tags>[a-z]{2}\w*(\.\w+)*-\w+(\.\w+)*-\w+(\.\w+)*)\.whl",
     re.ASCII,
 )
