@@ -27,7 +27,7 @@ judge() {
 source='' object='' dependencies=''
 sift judge "$@" 3>"$host_options"
 sed -z -i 's/[^[:alnum:]]/\\&/g' "$host_options" && sed -i 's/\x00/\n/g' "$host_options" || exit
-eval "set -- $kept"
+eval "set -- $(kept)"
 set -- -x cu -Xcompiler "@$host_options" "$@" "$source"
 
 # Before CUDA 10.2, nvcc cannot list the headers while it compiles.

@@ -12,10 +12,10 @@ start() {
     exec "$top/${program%/*}/ld.so" --inhibit-cache --library-path "$top/x86" "$top/$program" "$@"
 }
 
-# Calls the function $1 on each further argument. Afterwards, `eval "set -- $kept"` replaces the
-# arguments with what it passed to `keep`. $kept holds only references, never an argument's text.
+# Calls the function $1 on each further argument. Afterwards, `eval "set -- $(kept)"` replaces the
+# arguments with what it passed to `keep`. `kept` prints references, never an argument's text.
 sift() {
-    judge=$1 kept='' count=0 previous=''
+    judge=$1 count=0 previous=''
     shift
     for argument; do
         "$judge" "$argument"
@@ -26,7 +26,13 @@ sift() {
 keep() {
     count=$((count + 1))
     eval "kept_$count=\$1"
-    kept="$kept \"\$kept_$count\""
+}
+
+kept() {
+    index=0
+    while [ $((index += 1)) -le $count ]; do
+        printf '"$kept_%d" ' $index
+    done
 }
 
 # Keeps the option $1 joined to the folder $2. Builds written on a board name its system folders,

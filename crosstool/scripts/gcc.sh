@@ -15,6 +15,6 @@ judge() {
     esac
 }
 sift judge "$@"
-eval "set -- $kept"
+eval "set -- $(kept)"
 
 start --sysroot="$sysroot" $cpu_flags "$@" -idirafter "$cuda/include"

@@ -13,7 +13,7 @@ while [ -n "$rest" ]; do
     keep "-L${rest%%:*}"
     rest=${rest#*:}
 done
-eval "set -- $kept"
+eval "set -- $(kept)"
 
 unset LD_LIBRARY_PATH LD_RUN_PATH
 start --sysroot="$sysroot" --allow-shlib-undefined -rpath-link "$library_path" "$@"

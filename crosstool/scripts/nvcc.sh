@@ -20,7 +20,7 @@ judge() {
     esac
 }
 sift judge "$@"
-eval "set -- $kept"
+eval "set -- $(kept)"
 
 export XJETSON_UNDER_NVCC=1
 start -ccbin "$top/bin/$triple-g++" $gpu_flags "$@"

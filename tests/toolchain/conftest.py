@@ -16,6 +16,8 @@ def toolchain(tmp_path_factory):
 
 
 @pytest.fixture
-def project(tmp_path):
-    """A C++ and CUDA program, with build files for every system."""
-    return shutil.copytree(Path(__file__).with_name("project"), tmp_path / "project")
+def project(tmp_path, toolchain):
+    """A C++ and CUDA program, with build files for every system and the export in its folder."""
+    folder = shutil.copytree(Path(__file__).with_name("project"), tmp_path / "project")
+    (folder / "toolchain").symlink_to(toolchain)
+    return folder

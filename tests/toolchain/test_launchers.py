@@ -74,8 +74,9 @@ def test_the_export_shares_nothing_with_the_store(toolchain):
 def test_the_hosts_folders_are_never_searched(toolchain, tmp_path):
     (tmp_path / "empty.cc").write_text("int main() {}\n")
     script = """
-        $CXX -v empty.cc -I/usr/include -I /usr/local/include -isystem /usr/include/x86_64-linux-gnu \
-            -I/usr/local/cuda/include -L/usr/lib/x86_64-linux-gnu -L /usr/local/lib -Wl,--verbose
+        $CXX -v empty.cc -I/usr/include -I /usr/local/include -I/usr/local/cuda/include \
+            -isystem /usr/include/x86_64-linux-gnu \
+            -L/usr/lib/x86_64-linux-gnu -L /usr/local/lib -Wl,--verbose
     """
     leaks = dict.fromkeys(["CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"], str(tmp_path))
     output = shell(toolchain, script, tmp_path, env=leaks)
@@ -147,3 +148,9 @@ def test_arguments_stay_text(toolchain, tmp_path):
 def test_a_plain_shell_can_source_the_environment(toolchain):
     machine = run("sh", "-c", '. "$1/env.sh"; $CC -dumpmachine', "sh", toolchain, cwd="/")
     assert machine == "aarch64-linux-gnu\n"
+
+
+def test_the_emulator_leaves_a_script_to_the_host(toolchain, tmp_path):
+    (tmp_path / "test.sh").write_text('#!/bin/sh\necho "$1"\n')
+    script = "chmod +x test.sh; aarch64-linux-gnu-run ./test.sh 'a b'"
+    assert shell(toolchain, script, tmp_path) == "a b\n"

@@ -39,7 +39,8 @@ class Export:
         with toolchain.store.mutex(f"export-{digest(str(self.folder))}"):
             self.check(toolchain.store)
             earlier = earlier_export(self.folder)
-            formats = tuple(dict.fromkeys((*self.formats, *(earlier.formats if earlier else ()))))
+            wanted = {*self.formats, *(earlier.formats if earlier else ())}
+            formats = tuple(name for name in FORMATS if name in wanted)
             bazel = self.bazel or (earlier.bazel if earlier else DEFAULT_BAZEL)
             plan = contents(toolchain) | format_files(toolchain, self.folder, formats, bazel)
             record = Record(lock=lock, formats=formats, bazel=bazel, paths=frozenset(plan))
