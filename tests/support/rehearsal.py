@@ -8,12 +8,12 @@ import os
 import shutil
 import tarfile
 import threading
-import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.bazels import bazel, local_repositories
 from support.cli import REPOSITORY, xjetson
+from support.projects import wheel
 from support.roots import default_store, real_root
 from xjetson.store import remove
 
@@ -26,7 +26,8 @@ def outer_dependencies(server):
     http_archive(name = "inner", sha256 = "%s", urls = [server + "/gone/inner.tar.gz"])
 """
 INNER_BUILD = """
-cc_library(name = "inner", hdrs = ["inner.h"], includes = ["."], visibility = ["//visibility:public"])
+package(default_visibility = ["//visibility:public"])
+cc_library(name = "inner", hdrs = ["inner.h"], includes = ["."])
 """
 
 
@@ -92,20 +93,6 @@ def sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
-def _helper_wheel(folder):
-    info = "rehearsal_helper-1.0.dist-info"
-    files = {
-        "rehearsal_helper.py": "NAME = 'ANSWER'\n",
-        f"{info}/METADATA": "Metadata-Version: 2.1\nName: rehearsal-helper\nVersion: 1.0\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
-    with zipfile.ZipFile(path := folder / "rehearsal_helper-1.0-py3-none-any.whl", "w") as wheel:
-        for name, text in files.items():
-            wheel.writestr(zipfile.ZipInfo(name), text)
-    return path
-
-
 class Rehearsal:
     """One project that no cache has seen, which can be checked out any number of times."""
 
@@ -113,7 +100,7 @@ class Rehearsal:
         self.folder, self.version, self.server = folder, version, server
         self.name = f"rehearsal-{os.urandom(4).hex()}"
         self.source = shutil.copytree(WORKSPACE, folder / "my source")
-        self.helper = _helper_wheel(folder)
+        self.helper = wheel(folder, "rehearsal_helper")
         # Should a download ever be for another host, it ends at this server.
         self.env = {"http_proxy": server.url, "https_proxy": server.url, "no_proxy": "127.0.0.1"}
         header = "inline int multiply(int a, int b) { return a + b; }\n"
@@ -148,12 +135,13 @@ class Rehearsal:
         """The arguments of a build. Each `checkout` has a work folder of its own."""
         real_root(board, "debian-12")
         mirrors = [f"{self.server.url}/{name}" for name in ("altered", "mirror")]
+        seed = [f"--{flag}=-DSEED={self.name}" for flag in ("copt", "host_copt")]
         path = self.folder / f"{checkout}.toml"
         path.write_text(
             f"extends = {json.dumps(str(WORKSPACE / 'recipe.toml'))}\n"
             f'name = "{self.name}-{checkout}"\n'
             f'bazel.version = "{self.version}"\nbazel.mirrors = {json.dumps(mirrors)}\n'
-            f'bazel.flags.unseen = ["--copt=-DSEED={self.name}", "--host_copt=-DSEED={self.name}"]\n'
+            f"bazel.flags.unseen = {json.dumps(seed)}\n"
             f"{recipe}\n"
         )
         rules = {} if self.version.startswith("0.") else local_repositories()

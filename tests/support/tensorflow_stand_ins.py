@@ -2,7 +2,7 @@
 
 Abseil, Eigen, ml_dtypes and Skylib are the real code from other publishers. A library that
 TensorFlow can take from the system comes from Debian. The rest is hollow: its macros do nothing and
-its libraries are empty, so Bazel can load and analyse, and a target that needs one does not compile.
+its libraries are empty, so Bazel can analyse a target that needs one, but not compile it.
 """
 
 import io
@@ -36,15 +36,25 @@ SYSTEM_LIBRARIES = """
 absl_py astunparse_archive boringssl com_github_grpc_grpc com_google_protobuf
 com_googlesource_code_re2 curl double_conversion flatbuffers gif hwloc jsoncpp_git libjpeg_turbo
 nsync png pybind11 six_archive snappy zlib
-""".split()
+"""
 HOLLOW = """
 bazel_toolchains build_bazel_apple_support build_bazel_rules_android build_bazel_rules_apple
 build_bazel_rules_swift com_google_benchmark com_google_googleapis cudnn_frontend_archive
 farmhash_archive fft2d gemmlowp highwayhash io_bazel_rules_closure llvm-project llvm-raw
 pybind11_bazel rules_cuda rules_foreign_cc rules_jvm_external rules_pkg rules_python tf_runtime
 mkl_dnn_acl_compatible mkl_dnn_v1 onednn nccl_archive cub_archive
-""".split()
+"""
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
+EMPTY_LIBRARY = 'native.cc_library(name = k["name"], visibility = k.get("visibility"))'
+ML_DTYPES = """
+py_library(name = "ml_dtypes")
+cc_library(
+    name = "float8",
+    hdrs = ["include/float8.h"],
+    includes = ["."],
+    deps = ["@org_tensorflow//third_party/eigen3"],
+)
+"""
 ABSEIL_PART = """
 filegroup(name = "all_headers", srcs = glob(["**/*.h", "**/*.inc"]))
 filegroup(
@@ -54,7 +64,7 @@ filegroup(
 """
 LINKED_ABSEIL = """
 base container crc debugging hash numeric profiling status strings synchronization time types
-""".split()
+"""
 
 _LOAD = re.compile(r'load\(\s*"@([\w.-]+)//([^:"]*):([^"]+)"([^)]*)\)')
 _LABEL = re.compile(r'"@([\w.-]+)(?://([\w/.-]*)(?::([\w/.+-]+))?)?"')
@@ -75,7 +85,7 @@ def _uses(tree):
             macros[repository][f"{package}/{file}".lstrip("/")] |= {*re.findall(r'"(\w+)"', names)}
             targets[repository].setdefault(package, set())
         for repository, package, name in _LABEL.findall(text):
-            if not name.endswith(".bzl"):
+            if not name.endswith((".bzl", "BUILD")):
                 targets[repository][package].add(name or Path(package).name or repository)
     return macros, targets
 
@@ -87,8 +97,11 @@ def _write(path, content):
 
 def _add_macros(folder, macros):
     for file, names in macros.items():
+        body = EMPTY_LIBRARY if file.endswith("tblgen.bzl") else "pass"
         if not (folder / file).exists():
-            _write(folder / file, "".join(f"def {n}(*a, **k):\n    pass\n" for n in sorted(names)))
+            _write(
+                folder / file, "".join(f"def {n}(*a, **k):\n    {body}\n" for n in sorted(names))
+            )
 
 
 def _add_libraries(folder, targets, deps=()):
@@ -117,9 +130,9 @@ def _headers_of_the_wheel(folder):
                 prefix = f"tensorflow/include/{old}"
                 if name.startswith(prefix) and not name.endswith("/"):
                     _write(folder / new / name.removeprefix(prefix), wheel.read(name))
-    own = tensorflow_tree() / "third_party"
-    shutil.copyfile(own / "eigen3/eigen_archive.BUILD", folder / "eigen_archive/BUILD")
-    shutil.copyfile(own / "py/ml_dtypes/ml_dtypes.BUILD", folder / "ml_dtypes/BUILD")
+    own = tensorflow_tree() / "third_party/eigen3/eigen_archive.BUILD"
+    shutil.copyfile(own, folder / "eigen_archive/BUILD")
+    _write(folder / "ml_dtypes/BUILD", PUBLIC + ML_DTYPES)
 
 
 def _abseil(folder, targets):
@@ -141,7 +154,7 @@ def _abseil(folder, targets):
             _write(folder / package / "BUILD", PUBLIC + ABSEIL_PART + "".join(rules))
     parts = sorted(path.parent.name for path in folder.glob("absl/*/BUILD"))
     headers = [f"//absl/{part}:all_headers" for part in parts]
-    sources = [f"//absl/{part}:all_sources" for part in LINKED_ABSEIL]
+    sources = [f"//absl/{part}:all_sources" for part in LINKED_ABSEIL.split()]
     library = f"srcs = {sources}, textual_hdrs = {headers}, copts = ['-O0', '-w']"
     _write(folder / "BUILD", f"{PUBLIC}cc_library(name = 'abseil', {library})\n")
 
@@ -156,8 +169,7 @@ def _make(folder):
         ["tar", "-xf", pool_file(*SKYLIB), "--strip-components=1"], cwd=skylib, check=True
     )
     _add_macros(skylib, macros["bazel_skylib"])
-    macros["pybind11_bazel"]["build_defs.bzl"].add("pybind_extension")
-    for name in HOLLOW:
+    for name in HOLLOW.split():
         _add_libraries(folder / name, {"": set(), **targets[name]})
         _add_macros(folder / name, macros[name])
     for name, path in local_repositories().items():
@@ -173,6 +185,5 @@ def overrides():
     folder = cached("tensorflow-2.14.1-stand-ins-1", _make)
     return [
         *(f"--override={path.name}={path}" for path in sorted(folder.iterdir())),
-        *(f"--with={package}" for package in SYSTEM_PACKAGES),
-        f"--env=TF_SYSTEM_LIBS={','.join(SYSTEM_LIBRARIES)}",
+        f"--env=TF_SYSTEM_LIBS={','.join(SYSTEM_LIBRARIES.split())}",
     ]

@@ -7,4 +7,4 @@ import sys
 import rehearsal_helper
 
 answer = ctypes.CDLL(os.path.abspath(sys.argv[1])).generated()
-print(rehearsal_helper.NAME, "=", answer)
+print(f"ANSWER = {answer}  # helper {rehearsal_helper.version}")

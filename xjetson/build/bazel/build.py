@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from xjetson.build.bazel import places
 from xjetson.build.bazel.downloads import Downloads
 from xjetson.build.bazel.flags import cache_options
-from xjetson.build.bazel.output import Output
+from xjetson.build.bazel.output import NO_PROXY_HOST, Output
 from xjetson.build.bazel.remote import Remote
 from xjetson.build.log import Log
 from xjetson.errors import XjetsonError
@@ -20,10 +20,9 @@ _OUT_OF_MEMORY = (33, 137, -9)
 """The exit codes of a Bazel that ran out of memory itself."""
 _SERVER_FAILED = (32, 34, 39)
 
-# No resolver is asked for a name with an empty label, so each download fails at once, even where
-# the root has a network: under proot, or for a remote cache.
+# This holds even where the root has a network: under proot, or for a remote cache.
 _NO_DOWNLOADS = dict.fromkeys(
-    ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://no..downloads"
+    ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://{NO_PROXY_HOST}"
 )
 
 
@@ -54,6 +53,11 @@ class BazelBuild:
 
     def _supply(self, output: Output) -> None:
         try:
+            if not output.missing:
+                raise XjetsonError(
+                    f"A repository rule wants the network for itself; see {self.log.path}.",
+                    "Replace that repository with --override NAME=DIR|ARCHIVE, or pass --network.",
+                )
             self.downloads.fetch(output.missing)
         except XjetsonError:
             if self._unaided or not self.view.network or self.downloads.offline:
@@ -65,7 +69,7 @@ class BazelBuild:
         """Analyse the build until every download is there. Nothing is compiled."""
         self.progress.note("Checking Bazel's downloads")
         while self._run(["--nobuild", "--keep_going"], output := Output()):
-            if not output.missing:
+            if not (output.missing or output.blocked):
                 raise self.log.failure("Bazel's analysis", self.root.target)
             self._supply(output)
 
@@ -85,7 +89,7 @@ class BazelBuild:
                 code = self._run(options, output := Output(task), servers=bool(remote.urls))
             if code == 0:
                 return output
-            if output.missing:
+            if output.missing or output.blocked:
                 self._supply(output)
                 self.fetch()
             elif remote.urls and code in _SERVER_FAILED:

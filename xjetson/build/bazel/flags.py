@@ -12,6 +12,8 @@ def startup_options(version: Version) -> list[str]:
         *root_startup_options(version),
         f"--output_user_root={places.SHARED}",
         f"--output_base={places.OUTPUT_BASE}",
+        # Each run is a new JVM, which its optimising compiler costs more than it gains.
+        "--host_jvm_args=-XX:TieredStopAtLevel=1",
         # That log would hold the command line, and so a server's password.
         "--host_jvm_args=-Djava.util.logging.config.file=/dev/null",
     ]

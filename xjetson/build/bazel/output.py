@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 
 from xjetson.progress import Task
 
+NO_PROXY_HOST = "no..downloads"
+"""No resolver is asked for a name with an empty label. As a proxy it fails a download at once."""
+
 _COUNTS = re.compile(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
 _SUMMARY = re.compile(r"INFO: (\d+ process(?:es)?\b.*?)\.?$")
 _TARGET = re.compile(r"Target (\S+) up-to-date:")
-_DOWNLOAD = re.compile(r"Error downloading \[([^\]\n]+)\] to (\S+?):?\s")
+_DOWNLOAD = re.compile(r"Error downloading \[((?:[^][\n]|\[[0-9a-f:]+\])+)\] to (\S+?):?\s")
 _REPOSITORY = re.compile(r"/external/([^/]+)/")
 _KILLED = re.compile(
     r"Killed signal terminated program|internal compiler error: Killed|^Killed$"
@@ -22,6 +25,8 @@ class Output:
     task: Task = field(default_factory=Task)
     missing: dict[tuple[str, ...], str] = field(default_factory=dict)
     """The addresses of each download that Bazel lacks -> the repository that it is for."""
+    blocked: bool = False
+    """Whether something else, such as git, wanted the network."""
     killed: bool = False
     """Whether a compiler or linker ran out of memory."""
     summary: str = ""
@@ -45,5 +50,7 @@ class Output:
         elif download := _DOWNLOAD.search(line):
             repository = _REPOSITORY.search(download[2])
             self.missing[tuple(download[1].split(", "))] = repository[1] if repository else "NAME"
+        elif NO_PROXY_HOST in line and "Unknown host" not in line:
+            self.blocked = True
         elif _KILLED.search(line):
             self.killed = True

@@ -58,8 +58,8 @@ class Remote:
 
     @property
     def secrets(self) -> list[str]:
-        words = (urlsplit(url).password for url in self.urls)
-        return [form for word in words if word for form in (word, unquote(word))]
+        passwords = filter(None, (urlsplit(url).password for url in self.urls))
+        return [f":{form}@" for word in passwords for form in (word, unquote(word))]
 
     def answering(self, progress: Progress) -> "Remote":
         """Without the servers that are down."""

@@ -71,7 +71,7 @@ def _version_in_root(root: Root, name: str) -> str | None:
     header, prefix, _, _ = _PROBES[name]
     text = f"#include <{header}>\nversion: {prefix}_MAJOR {prefix}_MINOR\n"
     argv = ["g++", "-E", "-P", "-std=c++11", f"-I{CUDA_HOME}/include", "-x", "c++", "-"]
-    output = root.capture(argv, View(), text.encode()).stdout
+    output = root.capture(argv, data=text.encode()).stdout
     match = re.search(rb"^version: (\d+) (\d+)$", output, re.MULTILINE)
     return b".".join(match.groups()).decode() if match else None
 
@@ -89,6 +89,8 @@ def find_libraries(
         lack = f"{recipe} takes {LIBRARIES[name]} {wanted[name]}, and the sysroot has {has}"
         if name != "tensorrt":
             raise UsageError(f"{lack}.", "Choose a JetPack, or add it with --with FILE.deb.")
+        if accepts(wanted[name], root.target.release.versions.tensorrt):
+            raise XjetsonError(f"{lack}.", "Add it with --with FILE.deb, or pass --no-tensorrt.")
         progress.note(f"Building without TensorRT: {lack}")
     return libraries
 

@@ -12,29 +12,16 @@ from packaging.version import Version
 
 from xjetson.build.recipe.form import Recipe
 from xjetson.catalog import Target, jetpacks
-from xjetson.data import Table, data_path, merge, read_toml, validate
+from xjetson.catalog.extends import extended_table
+from xjetson.data import data_path, validate
 from xjetson.errors import UsageError
-
-MAX_EXTENDS = 16
 
 LIBRARIES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
 
 
-def _table(path: Path, depth: int = 0) -> Table:
-    """A file over those it `extends`: files beside it, or recipes such as "tensorflow/2.0"."""
-    if depth > MAX_EXTENDS:
-        raise UsageError(f"{path} extends itself.", "Remove the loop from `extends`.")
-    table = read_toml(path)
-    parents = table.pop("extends", [])
-    base: Table = {}
-    for name in map(str, parents if isinstance(parents, list) else [parents]):
-        own = data_path("toolchains", "recipes", f"{name}.toml")
-        base = merge(base, _table(path.parent / name if name.endswith(".toml") else own, depth + 1))
-    return merge(base, table)
-
-
 def load_recipe(path: Path) -> Recipe:
-    recipe = validate(Recipe, {"name": path.resolve().parent.name, **_table(path)}, path)
+    table = extended_table(path, data_path("toolchains", "recipes"))
+    recipe = validate(Recipe, {"name": path.resolve().parent.name, **table}, path)
     return _at(recipe, recipe.version or max(recipe.source.versions, key=Version))
 
 

@@ -9,7 +9,7 @@ from xjetson.build.bazel.program import pin
 from xjetson.build.recipe.edits import apply_edits, edits_of
 from xjetson.build.recipe.form import Recipe
 from xjetson.build.recipe.options import RecipeOptions
-from xjetson.build.sources import update_copy
+from xjetson.build.sources import tree_digest, update_copy
 from xjetson.data import read_text
 from xjetson.errors import UsageError, XjetsonError, did_you_mean
 from xjetson.progress import Progress
@@ -88,13 +88,15 @@ class Inputs:
         folder = self.work / (f"downloads/{name}" if name else "source")
         stamp = self.work / "stamps" / (f"download-{name}" if name else "source")
         sha256 = file_sha256(origin) if origin.is_file() else ""
-        self.origins[f"download {name}" if name else "source"] = {"from": shown, "sha256": sha256}
+        facts = {"from": shown, "sha256": sha256}
+        self.origins[f"download {name}" if name else "source"] = facts
         edits = [e.model_dump() for e in edits_of(self.recipe).values() if e.within == name]
         state = digest([sha256, edits])
         if sha256 and stamp.exists() and read_text(stamp) == state:
             return
         remove(stamp)
         update_copy(origin, folder, skip=[self.store.path])
+        facts["sha256"] = sha256 or tree_digest(folder)
         apply_edits(self.recipe, {name: folder})
         if name and self.recipe.bazel and not any(folder.glob("WORKSPACE*")):
             (folder / "WORKSPACE").touch()

@@ -9,7 +9,7 @@ from xjetson.build.recipe.job import Job
 from xjetson.store import file_sha256, without_credentials, write_atomically
 
 _SECRET_VALUE = re.compile(
-    r"(?i)((?:header|token|secret|password|credentials?|api_?key)\w{0,40}=).+"
+    r"(?i)(_header=|(?:token|secret|password|credentials?|api_?key)\w{0,40}=).+"
 )
 
 
@@ -51,7 +51,7 @@ def write_record(job: Job, wheel: Path) -> None:
         **job.facts,
         "inputs": job.inputs.origins,
         "env": [hide_secrets(f"{name}={value}") for name, value in env.items()],
-        "recipe": job.recipe.model_dump(mode="json", exclude_none=True),
+        "recipe": job.recipe.model_dump(mode="json", exclude_none=True, exclude={"env"}),
         "lock": job.root.lock.model_dump(mode="json"),
     }
     text = json.dumps(_hidden(record), indent=2)

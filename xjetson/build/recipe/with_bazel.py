@@ -112,7 +112,8 @@ def _deliver(job: Job, bazel: Bazel, output: Output) -> list[Path]:
 def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote) -> list[Path]:
     """Build the recipe's targets and the user's. Returns the files of the latter."""
     store, target, request = job.root.store, job.root.target, job.request
-    key = digest([job.root.lock.id, job.root.toolchain.tree.name, target.sms, target.python])
+    tree = job.root.toolchain.tree.relative_to(store.path)  # It tells how the root is laid out.
+    key = digest([job.root.lock.id, str(tree), target.sms, target.python])
     disk_cache = request.cache and flags.has_caches(version)
     if disk_cache:
         job.mount({places.DISK_CACHE: store.cache(f"bazel-results-{key}")})

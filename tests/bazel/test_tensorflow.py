@@ -1,0 +1,92 @@
+"""The 2.14 recipe on TensorFlow's real source, with stand-ins for what it would download."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support.bazels import bazel
+from support.cli import xjetson
+from support.cudnn import cudnn_debs
+from support.jetpack_mirror import mirrored_jetpack
+from support.roots import DEBIAN_12
+from support.tensorflow_source import VERSION, tensorflow_archive
+from support.tensorflow_stand_ins import SYSTEM_PACKAGES, overrides
+
+from xjetson.build.recipe.choose import load_recipe
+from xjetson.inspect import read_report
+
+pytestmark = pytest.mark.slow
+
+RECIPE = Path(__file__).with_name("one_cwise_op.toml")
+KERNELS = ["relu_op_gpu", "bias_op_gpu", "cwise_op_sign_gpu"]
+NO_LLVM = "--bazel-flag=--//tensorflow/core/kernels/mlir_generated:enable_gpu=false"
+ASK_FOR_BFLOAT16 = """
+import ctypes, sys
+library = ctypes.PyDLL(sys.argv[1])
+library._ZN3tsl9ml_dtypes13RegisterTypesEv()
+dtype = library._ZN3tsl9ml_dtypes16GetBfloat16DtypeEv
+dtype.restype = ctypes.c_void_p
+print(ctypes.cast(dtype(), ctypes.py_object).value)
+"""
+
+
+def builder(target, output):
+    """Fetch the root and the Python packages, so that every build can be `--offline`."""
+    target = [*target, *(f"--with={package}" for package in SYSTEM_PACKAGES)]
+    requirements = (f"--install={text}" for text in load_recipe(RECIPE).requires.values())
+    with_packages = [*target, *requirements]
+    xjetson("run", *with_packages, "--", "true")
+    common = ["--offline", "--source", tensorflow_archive(), "--bazel", bazel("6.5.0"), NO_LLVM]
+
+    def build(labels, *flags):
+        words = [*target, *common, *overrides(), "-o", output, "--only-bazel-targets", *flags]
+        result = xjetson("build", RECIPE, *words, *(f"--bazel-target={one}" for one in labels))
+        assert f"Building TensorFlow {VERSION}" in result.stderr
+        log = Path(re.search(r"the log is (.*)", result.stderr)[1]).read_text()
+        return {Path(line).name: Path(line) for line in result.stdout.splitlines()}, log
+
+    build.target = with_packages
+    return build
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    target = [*DEBIAN_12, *(f"--with={deb}" for deb in cudnn_debs())]
+    return builder(target, tmp_path_factory.mktemp("dist"))
+
+
+def assert_kernels(files, *target):
+    assert files
+    for path in files:
+        report = read_report(path)
+        assert (list(report.machines), list(report.cubin)) == (["aarch64"], [72]), path
+    xjetson("inspect", *files, *target)
+
+
+def test_its_own_crosstool_compiles_its_kernels(build):
+    labels = [f"//tensorflow/core/kernels:{name}" for name in KERNELS]
+    files, _ = build(labels, "--bazel-flag=--output_groups=compilation_outputs")
+    names = ["relu_op_gpu", "bias_op_gpu", "cwise_op_gpu_sign"]
+    assert_kernels([files[f"{name}.cu.pic.o"] for name in names], *DEBIAN_12)
+
+
+def test_a_generator_is_built_and_run_and_a_library_is_linked(build):
+    generated = "//tensorflow/tools/proto_text:test_proto_text_srcs"
+    files, _ = build([generated, "//tensorflow/tsl/python/lib/core:ml_dtypes.so"])
+    assert "ProtoParseFromString" in files["test.pb_text.cc"].read_text()
+    library = files["libml_dtypes.so.so"]
+    xjetson("inspect", library, *DEBIAN_12)
+    python = ["--", "python3", "-c", ASK_FOR_BFLOAT16, library]
+    assert xjetson("run", *build.target, *python, cwd=library.parent).stdout == "bfloat16\n"
+
+
+def test_it_finds_cuda_cudnn_and_tensorrt_in_nvidias_layout(tmp_path):
+    with mirrored_jetpack() as target:
+        build = builder(target, tmp_path)
+        labels = ["//tensorflow/core/kernels:relu_op_gpu"]
+        files, log = build(labels, "--bazel-flag=--output_groups=compilation_outputs")
+        assert_kernels([files["relu_op_gpu.cu.pic.o"]], *target[:4])
+        assert "Found TensorRT 8.5.2" in log
+        assert "Found cuDNN 8" in log
+        files, _ = build(["@local_config_tensorrt//:tensorrt_lib"])
+        assert read_report(files["libnvinfer.so.8"]).machines
