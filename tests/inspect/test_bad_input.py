@@ -170,9 +170,14 @@ def test_tar_bombs(tmp_path, kind):
     assert "bomb" in cause(tmp_path / "a.tgz")
 
 
+def test_a_name_that_would_take_tarfile_minutes_to_parse(tmp_path):
+    (tmp_path / "a.tar").write_bytes(tarball({"1" * 200_000: b""}))
+    assert "a header is over" in cause(tmp_path / "a.tar")
+
+
 def test_more_binaries_than_memory_holds(tmp_path):
-    files = {f"{number:060000}": sample("a.cubin") for number in range(100)}
-    (tmp_path / "a.tar").write_bytes(tarball({f"{n}/{n}/{n}": data for n, data in files.items()}))
+    cubin = sample("a.cubin")
+    (tmp_path / "a.tar").write_bytes(tarball({f"{n:a>7000}": cubin for n in range(2500)}))
     assert "too many binaries" in cause(tmp_path / "a.tar")
 
 

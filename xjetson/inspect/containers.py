@@ -14,7 +14,9 @@ from xjetson.errors import UsageError
 from xjetson.inspect.stream import CHUNK, Damaged, Member
 
 MAX_INDEX_BYTES = 8 << 20
-"""Of a zip file's directory or a tar header. TensorFlow's 15,000 files take 2 MB."""
+"""Of a zip file's directory. TensorFlow's 15,000 files take 2 MB."""
+MAX_TAR_HEADER_BYTES = 8 << 10
+"""Twice the longest path. Before Python 3.11.10, tarfile takes quadratic time over a header."""
 MAX_MEMBERS = 200_000
 MAX_FILE_NAME = 255
 MAX_RATIO = 100
@@ -41,12 +43,12 @@ def _check_size(path: Path, packed: int, unpacked: int) -> None:
 class _Bounded:
     """A file that refuses the huge read which a forged index asks for."""
 
-    def __init__(self, file: Any, path: Path) -> None:
-        self._file, self._path = file, path
+    def __init__(self, file: Any, path: Path, limit: int) -> None:
+        self._file, self._path, self._limit = file, path, limit
 
     def read(self, size: int = -1) -> bytes:
-        if size > MAX_INDEX_BYTES:
-            raise _too_large(self._path, f"its index is over {MAX_INDEX_BYTES >> 20} MiB")
+        if size > self._limit:
+            raise _too_large(self._path, f"its index or a header is over {self._limit:,} bytes")
         return bytes(self._file.read(size))
 
     def __getattr__(self, name: str) -> Any:
@@ -96,7 +98,7 @@ def _zip_chunks(descriptor: int, info: zipfile.ZipInfo) -> Iterator[bytes]:
 def zip_members(path: Path, file: IO[bytes]) -> list[Member]:
     size = os.fstat(file.fileno()).st_size
     try:
-        infos = zipfile.ZipFile(_Bounded(file, path)).infolist()
+        infos = zipfile.ZipFile(_Bounded(file, path, MAX_INDEX_BYTES)).infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, struct.error) as error:
         raise UsageError(
             f"{path} is a truncated or damaged zip file: its {size:,} bytes do not end in a "
@@ -175,7 +177,7 @@ def tar_members(path: Path, file: IO[bytes], head: bytes, links: list[str]) -> I
             raise Damaged("the tarball is truncated or damaged there") from error
 
     try:
-        tar: Any = tarfile.TarFile(fileobj=_Bounded(plain, path))
+        tar: Any = tarfile.TarFile(fileobj=_Bounded(plain, path, MAX_TAR_HEADER_BYTES))
         for _ in range(MAX_MEMBERS):
             if (info := tar.next()) is None:
                 plain.seek(tar.offset + tarfile.BLOCKSIZE)
