@@ -55,7 +55,7 @@ def test_no_program_loads_a_library_of_the_host(toolchain, tmp_path):
 
 def test_an_older_release_works_after_a_move(tmp_path):
     xjetson("toolchain", *DEBIAN_11, "--format", "env", "-o", tmp_path / "first")
-    moved = (tmp_path / "first").rename(tmp_path / "second")
+    moved = (tmp_path / "first").rename(tmp_path / "déplacé")
     assert_no_host_library(moved, tmp_path)
     assert list(read_report(tmp_path / "k").cubin) == [53]
     shutil.rmtree(moved)

@@ -45,4 +45,6 @@ class Export:
             plan = contents(toolchain) | format_files(toolchain, self.folder, formats, bazel)
             record = Record(lock=lock, formats=formats, bazel=bazel, paths=frozenset(plan))
             write_export(self.folder, plan, record, progress)
+        if "bazel" in self.formats and not str(self.folder).isascii():
+            progress.note("Bazel may not find this folder, because its path is not all ASCII.")
         return [self.folder / FORMATS[name] for name in self.formats]
