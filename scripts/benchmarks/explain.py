@@ -7,8 +7,7 @@ end. grep gets the easier job: the rules' literal phrases alone, and no colour c
 import subprocess
 from pathlib import Path
 
-from measure import Row, timed
-from support.cli import COMMAND
+from measure import XJETSON, Row, timed
 
 from xjetson.explain.rules import rules
 from xjetson.explain.scan import phrase
@@ -46,7 +45,7 @@ def run(scratch: Path) -> list[Row]:
     write_log(log)
     causes = [rule for rule in rules() if rule.cause]
     phrases.write_text("".join(f"{phrase(p)}\n" for rule in causes for p in rule.match))
-    ours = timed([*COMMAND, "explain", log])
-    grep = timed(["env", "LC_ALL=C", "grep", "-aFin", "-m1", "-f", phrases, log])
+    ours = timed([*XJETSON, "explain", log], repeat=3)
+    grep = timed(["env", "LC_ALL=C", "grep", "-aFin", "-m1", "-f", phrases, log], repeat=2)
     log.unlink()
     return [Row("the cause at the end of a 500 MB log", ours, "grep -Fi", grep)]

@@ -1,6 +1,7 @@
 """The install steps, over a real sshd, with the Pythons and pips of JetPack 3 and 4."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -9,7 +10,7 @@ import time
 
 import pytest
 from support.boards import pip_wheel, wheel
-from support.cli import COMMAND
+from support.cli import COMMAND, REPOSITORY
 
 VERSION = "import demo; print(demo.version)"
 TOOL = "def main(): print('hello', version)\nversion = {!r}"
@@ -152,6 +153,24 @@ def test_a_deploy_that_is_killed_changes_nothing_and_can_be_repeated(board, tmp_
     assert board.files() == before
     assert "Copying\n" in board.deploy(new).stderr  # With nothing left to copy.
     assert board.python(VERSION) == "2"
+
+
+@pytest.mark.slow
+def test_a_link_that_goes_dead_does_not_lock_the_board(board, tmp_path):
+    demo = wheel(tmp_path, "demo", files={"demo.py": "", "data": bytes(5_000_000)})
+    board.server.cut_after, board.server.silently = 3_000_000, True
+    assert "was cut" in board.refusal(demo)
+    board.server.cut_after = None
+    assert "Another deploy" in board.refusal(demo)
+    assert board.shell("flock -w 90 .cache/xjetson-deploy echo free") == "free"
+    board.deploy(demo)
+
+
+def test_the_manuals_command_works(board, tmp_path):
+    manual = (REPOSITORY / "docs/deploy.md").read_text()
+    (command,) = re.findall(r"```sh\nxjetson deploy jetson (.*)\n```", manual)
+    wheel(tmp_path / "dist", "demo")
+    assert "Installed demo 1.0" in board.deploy(command, cwd=tmp_path).stdout
 
 
 def test_a_damaged_copy_is_never_installed(board, tmp_path):

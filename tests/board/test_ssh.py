@@ -57,7 +57,7 @@ def test_bad_input_is_refused_before_any_login(board, tmp_path):
         ),
         (["google/protobuf/__init__.py", "google/protobuf/any.py"], ["google.protobuf"]),
         (
-            ["fast.cpython-36m-aarch64-linux-gnu.so", "a-1.dist-info/RECORD", "../bin/a.py"],
+            ["fast.cpython-36m-aarch64-linux-gnu.so", "c/libd.so", "../bin/a.py"],
             ["fast"],
         ),
     ],

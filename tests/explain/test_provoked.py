@@ -1,14 +1,19 @@
 """Failures that real tools are made to produce, in their own words of the day."""
 
+# ruff: noqa: E501
+
+import io
 import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from support.bazels import OFFLINE, bazel
 from support.cli import xjetson
+from support.roots import real_root
 
-from xjetson.explain import diagnose
+from xjetson.explain import diagnose, read_log
 
 LIBRARY = "echo 'int f(void){return 1;}' > f.c; echo 'int f(void); int g(void){return f();}' > g.c"
 LOAD = "$PYTHON -c 'import ctypes; ctypes.CDLL(\"./g.so\")'"
@@ -127,6 +132,37 @@ def test_a_provoked_fault_gets_its_cause_and_fix(fault, tmp_path):
     assert status and diagnosis, log.read_text()
     assert diagnosis.code == code
     assert words in f"{diagnosis.cause} {diagnosis.fix}"
+
+
+@pytest.mark.parametrize(
+    ("code", "script"),
+    [
+        ("unknown-sm", "touch a.cu; nvcc -c -arch=sm_87 a.cu"),
+        (
+            "no-gpu",
+            "echo '#include <stdio.h>\n#include <cuda_runtime.h>\n"
+            "int main() { return puts(cudaGetErrorString(cudaFree(0))); }' > a.c; nvcc a.c && ./a.out",
+        ),
+        (
+            "illegal-instruction",
+            "echo 'int a; int main() { return __atomic_fetch_add(&a, 1, 0); }' | "
+            "gcc -march=armv8.2-a -xc - && ./a.out",
+        ),
+    ],
+)
+def test_a_fault_provoked_on_an_emulated_nano_gets_its_cause(code, script):
+    root = real_root("nano", "debian-11" if code == "unknown-sm" else "debian-12")
+    result = root.capture(["sh", "-c", f"exec 2>&1; ulimit -c 0; {script}"])
+    assert result.returncode
+    assert read_log(io.BytesIO(result.stdout), root.target).diagnosis.code == code
+
+
+def test_an_old_workspace_under_a_newer_bazel_gets_its_cause(tmp_path):
+    (tmp_path / "WORKSPACE").write_text('new_http_archive(name = "a")\n')
+    (tmp_path / "BUILD").touch()
+    start = f"{' '.join(OFFLINE)} {bazel('0.26.1')} --batch --output_user_root={tmp_path}/out"
+    _, log = provoke(f"USER=a HOME=$PWD {start} build --color=yes //:all", tmp_path)
+    assert diagnose(log).code == "bazel-version"
 
 
 def test_a_build_with_warnings_gets_no_diagnosis(tmp_path):

@@ -8,7 +8,7 @@ import subprocess
 import tracemalloc
 
 import pytest
-from support.cli import COMMAND, refusal, xjetson
+from support.cli import COMMAND, REPOSITORY, refusal, xjetson
 
 from xjetson.explain import first_error, read_log, scan
 
@@ -69,6 +69,16 @@ def test_the_writer_of_a_pipe_is_never_cut_off():
     assert (
         subprocess.run(["bash", "-c", script, "-", *COMMAND], capture_output=True).returncode == 0
     )
+
+
+def test_the_manuals_example_is_true():
+    manual = (REPOSITORY / "docs/explain.md").read_text()
+    log, shown = re.search(
+        r'echo "(.*)" . xjetson explain\n```\s+```text\n([^`]*)', manual
+    ).groups()
+    printed = xjetson("explain", input=log).stdout.splitlines()
+    for line, start in zip(printed, shown.splitlines(), strict=True):
+        assert line.startswith(start.removesuffix(" ..."))
 
 
 def test_what_is_not_a_text_log_is_refused(tmp_path):

@@ -99,6 +99,10 @@ gpu-memory
   NvMapMemAllocInternalTagged: 1075072515 error 12
 gpu-libraries
   2020-05-01 10:00:00.1: W dso_loader.cc:55] Could not load dynamic library 'libcudart.so.10.0'; dlerror: libcudart.so.10.0: cannot open shared object file\n2020-05-01 10:00:00.2: W gpu_device.cc:1592] Cannot dlopen some GPU libraries.
+cpu-build
+  AssertionError: Torch not compiled with CUDA enabled
+no-gpu
+  InvalidArgumentError: node Square was explicitly assigned to /device:GPU:0 but available devices are [ CPU:0 ]
 cudnn-version
   E cuda_dnn.cc:319] Loaded runtime CuDNN library: 7.3.1 but source was compiled with: 7.6.3.
 launch-resources
@@ -180,6 +184,10 @@ def test_a_target_makes_the_fix_exact():
     target = make_target([find_board("tx2")], find_release("4.3"))
     fix = read("no kernel image is available", target).diagnosis.fix
     assert "(sm_62 for tx2): `xjetson build WHAT --target tx2 --jetpack 4.3`" in fix
+
+
+def test_a_missing_program_is_named_without_its_folder():
+    assert "search bin/cicc`" in read("sh: 1: /opt/cuda/bin/../cicc: not found").diagnosis.fix
 
 
 def test_every_rule_is_well_formed():

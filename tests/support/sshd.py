@@ -7,7 +7,7 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from support.bazels import program
@@ -51,7 +51,10 @@ class Server:
     folder: Path
     cut_after: int | None = None
     """How many bytes a client may send before its connection is dropped."""
+    silently: bool = False
+    """Whether sshd is left unaware of that, as when a radio link goes dead."""
     received: int = 0
+    stopped: threading.Event = field(default_factory=threading.Event)
 
     @property
     def config(self):
@@ -64,14 +67,18 @@ class Server:
 
 
 def _pump(source, sink, server=None):
+    """`server` is given for the direction from the client."""
     with suppress(OSError):
         while data := source.recv(1 << 16):
             if server:
                 server.received += len(data)
                 if server.cut_after and server.received > server.cut_after:
-                    break
+                    if not server.silently:
+                        break
+                    source.shutdown(socket.SHUT_RDWR)
+                    server.stopped.wait()
             sink.sendall(data)
-    for end in (source, sink):
+    for end in (source, sink) if server else (sink,):
         with suppress(OSError):
             end.shutdown(socket.SHUT_RDWR)
 
@@ -117,5 +124,8 @@ def sshd(folder, login):
             f"UserKnownHostsFile {folder}/known_hosts\nGlobalKnownHostsFile /dev/null\n"
         )
         threading.Thread(target=_accept, args=(listener, argv, server), daemon=True).start()
-        yield server
-        listener.shutdown(socket.SHUT_RDWR)
+        try:
+            yield server
+        finally:
+            server.stopped.set()
+            listener.shutdown(socket.SHUT_RDWR)

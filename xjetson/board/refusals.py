@@ -9,6 +9,9 @@ from xjetson.inspect import Finding, judge
 from xjetson.inspect.machine import Machine
 from xjetson.progress import Progress
 
+_ABOUT_THE_NAME = ("old-pip", "file-name")
+"""Findings that do not count, since the agent shows pip each wheel under a plain name."""
+
 
 def missing_python(command: str, machine: Machine) -> XjetsonError:
     release = machine.target.release
@@ -33,7 +36,7 @@ def refuse_misfits(
     causes, remedies = [], []
     for item in items:
         for finding in judge(item.report, target, allow_jit, machine.libraries).findings:
-            if finding.code == "old-pip":  # The agent never shows pip the real tags.
+            if finding.code in _ABOUT_THE_NAME:
                 continue
             text = f"{item.report.path.name}: {finding.message}"
             if finding.severity == "error":

@@ -4,11 +4,12 @@ import io
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from xjetson.board.agent.talk import MARK
-from xjetson.board.ssh import Connection
+from xjetson.board.ssh import UNTOUCHED, Connection
 from xjetson.catalog import Target
 from xjetson.errors import XjetsonError
 from xjetson.progress import Progress
@@ -33,26 +34,23 @@ def agent_source(module: str) -> str:
 
 
 def _failure(cause: str, remedy: str, log: str, target: Target) -> XjetsonError:
+    """An error that quotes the end of `log` and, for want of a `remedy`, explains it."""
     from xjetson.explain import read_log
+    from xjetson.explain.scan import clean
 
-    diagnosis = (
-        read_log(io.BytesIO(log.encode(errors="replace")), target).diagnosis if log else None
-    )
-    last = [line for line in log.splitlines() if line.strip()][-LOG_LINES:]
-    lines = [
-        cause,
-        *(
-            f"  | {line.encode('unicode_escape').decode() if not line.isprintable() else line}"
-            for line in last
-        ),
-    ]
-    if diagnosis and not remedy:
+    raw = log.encode(errors="replace")
+    last = [line for line in clean(raw).splitlines() if line.strip()][-LOG_LINES:]
+    lines = [cause, *(f"  | {line}" for line in last)]
+    if not remedy and (diagnosis := read_log(io.BytesIO(raw), target).diagnosis):
         lines.append(diagnosis.cause)
         remedy = diagnosis.fix
-    return XjetsonError(
-        "\n".join(lines),
-        remedy or "xjetson knows no cause for this; the board's own words are above.",
-    )
+    return XjetsonError("\n".join(lines), remedy or "xjetson knows no cause for this.")
+
+
+def _send(pipe: IO[bytes], blocks: Iterable[bytes]) -> None:
+    with suppress(BrokenPipeError):  # The answers say why it broke.
+        pipe.writelines(blocks)
+        pipe.flush()
 
 
 def call(
@@ -67,35 +65,32 @@ def call(
     sources = [(f"xjetson.board.agent.{name}", agent_source(name)) for name in _MODULES]
     head = f"{json.dumps(_LOADER.format(sources=sources))}\n{json.dumps(request)}\n"
     other: list[str] = []
-    committing = False
+    state = UNTOUCHED
     with connection.start([python, "-c", _BOOTSTRAP]) as child:
         assert child.stdin and child.stdout
         try:
-            with suppress(BrokenPipeError), child.stdin as pipe:  # The answers say why it broke.
-                pipe.write(head.encode())
-                pipe.writelines(payload)
+            _send(child.stdin, chain([head.encode()], payload))
             for raw in child.stdout:
                 line = raw.decode(errors="replace")
                 if not (line.startswith(MARK) and line.endswith("\n")):
                     other.append(line)
                     continue
                 kind, value = json.loads(line.removeprefix(MARK))
-                committing |= kind == "committing"
                 if kind == "note":
                     progress.note(value)
+                elif kind == "committing":
+                    state = "The board has all of the old packages or all of the new."
+                    _send(child.stdin, [b"\n"])
                 elif kind == "result":
                     return value
-                elif kind == "failure":
+                else:
                     cause, remedy, log = value
-                    raise _failure(f"{cause} What was installed is untouched.", remedy, log, target)
+                    raise _failure(f"{cause} {state}", remedy, log, target)
             code = child.wait()
         finally:
             child.terminate()
-    state = (
-        "The board has all of the old packages or all of the new."
-        if committing
-        else "What was installed is untouched."
-    )
+            with suppress(BrokenPipeError):
+                child.stdin.close()
     if code == 255:
         raise connection.lost(state)
     raise _failure(f"{python} stopped on {connection.host}. {state}", "", "".join(other), target)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from xjetson import process
 from xjetson.errors import UsageError, XjetsonError
 
+UNTOUCHED = "What was installed is untouched."
+
 _READY = b"xjetson is connected"
 
 _NEEDED = ("ControlPersist=no", "RemoteCommand=none", "ClearAllForwardings=yes")
@@ -32,7 +34,7 @@ class Connection:
         """Start `argv` on the board, with pipes for its input and for both outputs in one."""
         # Should the login be gone, ProxyCommand keeps ssh from making another.
         shared = ["-F", os.devnull, "-S", self._socket, "-o", "ProxyCommand=false", "-T", "board"]
-        command = shlex.join(["env", "LC_ALL=C.UTF-8", *argv])
+        command = shlex.join(["sh", "-c", 'export LC_ALL=C.UTF-8; exec "$@"', "sh", *argv])
         return process.start(
             [self._ssh, *shared, command], stdin=process.PIPE, stderr=process.STDOUT
         )
@@ -45,7 +47,7 @@ class Connection:
             raise self.lost()
         return output.decode(errors="replace")
 
-    def lost(self, state: str = "What was installed is untouched.") -> XjetsonError:
+    def lost(self, state: str = UNTOUCHED) -> XjetsonError:
         return XjetsonError(
             f"The connection to {self.host} was cut. {state}",
             "Run the same command again; it copies only what is missing.",

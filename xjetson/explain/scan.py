@@ -20,12 +20,13 @@ _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*|[ -/]*[0-~])"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"
 )
-_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\xa0", "''\"\" ")
+_CURLY_QUOTE = re.compile("[\u2018\u2019]")
 _REGEX_TOKEN = re.compile(r"(\\.|\[(?:\\.|[^]])+]|\(\?|.)([?*+]|\{[\d,]+})?\??")
 
 
-def _clean(raw: bytes) -> str:
-    return _TERMINAL_CODE.sub("", raw.decode(errors="replace")).translate(_QUOTES)
+def clean(raw: bytes) -> str:
+    """The text without its terminal codes, and with plain quotes."""
+    return _CURLY_QUOTE.sub("'", _TERMINAL_CODE.sub("", raw.decode(errors="replace")))
 
 
 @cache
@@ -48,9 +49,12 @@ def phrase(pattern: str) -> str:
 
 
 def _spellings(text: str) -> list[str]:
-    """`text`, and how it starts when the colour changes before or after one of its words."""
-    edges = (edge.start() for edge in re.finditer(r"\b", text))
-    return [text, *(f"{text[:edge]}\x1b" for edge in edges if 1 < edge < len(text))]
+    """`text`, and what is left around its longest word when the colour changes between words."""
+    word = max(re.finditer(r"\w+|^\W+$", text), key=lambda found: len(found[0]))
+    edges = [edge.start() for edge in re.finditer(r"(?!^)\b(?!$)", text)]
+    cut_after = [f"{text[word.start() : edge]}\x1b" for edge in edges if edge >= word.end()]
+    cut_before = [last + text[edge:] for edge in edges if edge <= word.start() for last in "mK"]
+    return [text, *cut_after, *cut_before]
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,7 @@ def _by_line(window: bytes, found: list[tuple[int, int]]) -> list[tuple[int, set
 
 
 def _surroundings(window: bytes, end: int) -> Callable[[], str]:
-    return lambda: _clean(window[max(0, end - REACH_BYTES) : end + REACH_BYTES])
+    return lambda: clean(window[max(0, end - REACH_BYTES) : end + REACH_BYTES])
 
 
 def search(log: IO[bytes], patterns: Sequence[str], wanted: Callable[[int], bool]) -> Iterator[Hit]:
@@ -126,7 +130,7 @@ def search(log: IO[bytes], patterns: Sequence[str], wanted: Callable[[int], bool
             if not any(map(wanted, candidates)):
                 continue
             low, high = _line_around(window, end)
-            line = _clean(window[low:high])
+            line = clean(window[low:high])
             for pattern in sorted(candidates):
                 if wanted(pattern) and (match := compiled(patterns[pattern]).search(line)):
                     number += window.count(b"\n", counted, end)

@@ -19,7 +19,7 @@ _NOT_THE_PROJECT = {
     "tests",
     "tools",
 }
-_MODULE_FILE = re.compile(r"((?:\w+/)*?\w+)(?:/__init__|)(?:\.py|(?:\.[\w-]+)?\.so)")
+_MODULE_FILE = re.compile(r"((?:\w+/)*?(?!lib\w*\.so)\w+)(?:/__init__|)(?:\.py|(?:\.[\w-]+)?\.so)")
 
 
 def canonical(name: str) -> str:

@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-import sys
 
-from xjetson.board.agent.talk import Failure
+from xjetson.board.agent.talk import Failure, hear
 
 FOLDER = os.path.expanduser("~/.cache/xjetson-deploy")
 
@@ -28,10 +27,7 @@ def receive(sha256: str, start: int, size: int) -> str:
     with open(path, "ab") as file:
         file.truncate(start)
         while start < size:
-            block = sys.stdin.buffer.read(min(size - start, _BLOCK_BYTES))
-            if not block:
-                raise Failure("The copy was cut.", "Run the same command again.")
-            start += file.write(block)
+            start += file.write(hear(min(size - start, _BLOCK_BYTES)))
     digest = hashlib.sha256()
     with open(path, "rb") as copy:
         for block in iter(lambda: copy.read(_BLOCK_BYTES), b""):

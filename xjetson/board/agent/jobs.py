@@ -13,12 +13,16 @@ from typing import Any
 from xjetson.board.agent.dists import Dist, dists, gpu_builds, uses_gpu
 from xjetson.board.agent.inbox import FOLDER, arrived, keep_only, receive
 from xjetson.board.agent.stage import Stage
-from xjetson.board.agent.talk import Failure, run, say
+from xjetson.board.agent.talk import Failure, hear, run, say
 
 CHECK_SECONDS = 600
 JETPACK_MODULES = ("cv2", "tensorrt")
 
-_IMPORT = "import importlib, sys; print(importlib.import_module(sys.argv[1]))"
+_IMPORT = """
+import importlib.util, sys
+print("Found in", getattr(importlib.util.find_spec(sys.argv[1]), "origin", None), flush=True)
+importlib.import_module(sys.argv[1])
+"""
 
 
 def _prefix(request: Any) -> str:
@@ -128,7 +132,8 @@ def install(request: Any) -> object:
         fcntl.flock(os.open(FOLDER, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise Failure(
-            "Another deploy to this board is still running.", "Wait for it to end."
+            "Another deploy to this board is still running.",
+            "Wait for it to end; one that was cut ends within a minute.",
         ) from None
     wheels = request["wheels"]
     keep_only([wheel["sha256"] for wheel in wheels])
@@ -144,6 +149,7 @@ def install(request: Any) -> object:
         if request["check"]:
             _check(stage, request, new)
         say("committing", None)
+        hear(1)  # So the host always knows whether anything can have changed.
         stage.commit(new)
     keep_only([])
     return ["{} {}".format(dist.name, dist.version) for dist in new]
@@ -157,4 +163,5 @@ def main() -> None:
     except Failure as failure:
         say("failure", failure.args)
     except OSError as error:
-        say("failure", ["The board could not write its files.", "", "OSError: " + str(error)])
+        remedy = "Check that path and its owner, or name another folder with --venv."
+        say("failure", ["The board says: {}.".format(error), remedy, ""])

@@ -117,6 +117,9 @@ class Stage:
             target = os.path.join(self.site, name)
             if source not in dropped and not os.path.lexists(target):
                 _link(path, target)
+        for parent, folders, files in os.walk(self._old_site):
+            if not folders and not files:
+                os.makedirs(self.site + parent[len(self._old_site) :], exist_ok=True)
 
     def commit(self, new: "list[Dist]") -> None:
         if self.is_venv and not os.path.exists(self._config):

@@ -5,9 +5,12 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 MARK = "@xjetson "
 """Starts each answer, so that what a login script prints can be told apart."""
+
+SILENCE_SECONDS = 60
 
 
 class Failure(Exception):
@@ -16,8 +19,22 @@ class Failure(Exception):
 
 
 def say(kind: str, value: object) -> None:
-    """Raises once the host has gone, which undoes the work so far."""
     print("\n" + MARK + json.dumps([kind, value]), flush=True)
+
+
+def hear(most: int) -> bytes:
+    """Some bytes from the host. When a link just goes dead, sshd takes hours to notice."""
+
+    def give_up(*_signal: object) -> None:
+        raise Failure("The host stopped sending.", "Run the same command again.")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(SILENCE_SECONDS)
+    data = sys.stdin.buffer.read1(most)  # type: ignore[union-attr]
+    signal.alarm(0)
+    if not data:
+        give_up()
+    return bytes(data)
 
 
 def run(
