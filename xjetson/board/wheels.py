@@ -1,6 +1,5 @@
 """The wheels of one deploy: files and wheelhouse folders, read on the host."""
 
-import hashlib
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from xjetson.data import read_text
 from xjetson.errors import UsageError
 from xjetson.inspect import Report, read_report
 from xjetson.inspect.wheel import Wheel
+from xjetson.store import file_sha256
 
 WHEELHOUSE_LIST = "wheelhouse.txt"
 
@@ -55,14 +55,11 @@ def _item(path: Path, install: bool) -> Item:
     report = read_report(path)
     if report.wheel is None:
         raise UsageError(f"{path} is not a wheel.", f"Make one of it: `xjetson build {path}`.")
-    digest = hashlib.sha256()
-    for block in blocks(path):
-        digest.update(block)
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
     names = [re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", member.filename) for member in members]
     size, unpacked = path.stat().st_size, sum(member.file_size for member in members)
-    return Item(report, report.wheel, digest.hexdigest(), size, unpacked, modules(names), install)
+    return Item(report, report.wheel, file_sha256(path), size, unpacked, modules(names), install)
 
 
 def _in_folder(folder: Path) -> dict[Path, bool]:

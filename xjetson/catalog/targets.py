@@ -45,6 +45,16 @@ class Target:
         """What the `{placeholders}` of the release's file stand for."""
         return {**self.release.placeholders, "python": self.python, "soc": self.board.soc.name}
 
+    @property
+    def flags(self) -> str:
+        """The options that name it on the command line."""
+        release = self.release
+        boards = ",".join(board.name for board in self.boards)
+        flags = f"--target {boards} --{'jetpack' if release.l4t else 'release'} {release.name}"
+        return (
+            flags if self.python == release.versions.python else f"{flags} --python {self.python}"
+        )
+
     def __str__(self) -> str:
         boards = ", ".join(f"{board.name} (sm_{board.soc.sm})" for board in self.boards)
         return f"{boards}, {self.release.title}, Python {self.python}"

@@ -36,12 +36,7 @@ class Facts(dict[str, str]):
         return text
 
     def flags(self) -> str:
-        """The options that name the target."""
-        if self._target is None:
-            return "--target BOARD --jetpack V"
-        release = self._target.release
-        names = ",".join(board.name for board in self._target.boards)
-        return f"--target {names} --{'jetpack' if release.l4t else 'release'} {release.name}"
+        return self._target.flags if self._target else "--target BOARD --jetpack V"
 
     def _version(self, field: str) -> str:
         if self._target is None:
