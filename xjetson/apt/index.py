@@ -72,7 +72,7 @@ def package(entry: dict[str, str], origin: Origin | None) -> Package:
         )
     except (KeyError, ValueError) as error:
         raise XjetsonError(
-            f"The entry of {entry.get('package', 'a package')} has a missing or bad field: {error}.",
+            f"The entry of {entry.get('package', 'a package')} lacks a valid {error}.",
             "The repository or package is malformed; use another.",
         ) from error
 

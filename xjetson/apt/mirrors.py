@@ -2,12 +2,12 @@
 
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from xjetson.apt.index import Origin
+from xjetson.apt.index import Origin, fields
 from xjetson.catalog.packages import Archive, Repository
 from xjetson.errors import UsageError
 from xjetson.store import without_credentials
@@ -15,23 +15,33 @@ from xjetson.store import without_credentials
 APT_FOLDER = Path("/etc/apt")
 
 
+def _sources(file: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each address in an APT sources file, with the suites and components taken from it."""
+    text = re.sub(r"^#.*\n", "", file.read_text(errors="replace"), flags=re.MULTILINE)
+    for url, words in re.findall(r"^\s*deb\s+(?:\[.*?\]\s*)?(\S+)(.*)", text, re.MULTILINE):
+        yield url, words.split()
+    for stanza in text.split("\n\n"):
+        entry = fields(stanza.strip())
+        for url in entry.get("uris", "").split() if entry.get("enabled") != "no" else ():
+            yield url, f"{entry.get('suites')} {entry.get('components')}".split()
+
+
 def host_mirrors(archive: Archive, folder: Path = APT_FOLDER) -> list[str]:
-    """The addresses from which this host installs its own distribution, if that is the archive."""
+    """The address from which this host installs its own distribution, if that is the archive."""
     host: dict[str, str] = {}
     with suppress(OSError):
         host = platform.freedesktop_os_release()
-    if archive.host_sources not in (host.get("ID", ""), *host.get("ID_LIKE", "").split()):
+    if host.get("ID", "") != archive.host_sources:
         return []
-    files = [*folder.glob("sources.list"), *sorted(folder.glob("sources.list.d/*.list"))]
-    files += sorted(folder.glob("sources.list.d/*.sources"))
-    text = "\n".join(file.read_text(errors="replace") for file in files)
-    urls = re.findall(r"^(?:deb\s+(?:\[.*?\]\s*)?|URIs:\s*)(https?://\S+?)/?\s", text + "\n", re.M)
-    # Other vendors' repositories have paths of their own; a mirror keeps the archive's last word.
+    # Other vendors add files of their own, and their addresses seldom end as the archive's does.
+    patterns = "sources.list", f"sources.list.d/{host['ID']}.*", "sources.list.d/*"
     ending = "/" + archive.url.rstrip("/").rpartition("/")[2]
-    codename = re.escape(host.get("VERSION_CODENAME", ""))
-    with_main = rf"/?\s+(?:Suites:\s*)?{codename}\s[^#]{{0,200}}?\bmain\b"
-    own = [u for u in urls if u.endswith(ending) and re.search(re.escape(u) + with_main, text)]
-    return own[:1]
+    for file in (file for pattern in patterns for file in sorted(folder.glob(pattern))):
+        for url, words in _sources(file) if file.suffix in (".list", ".sources") else ():
+            own = {host.get("VERSION_CODENAME"), "main"} <= set(words)
+            if own and url.startswith("http") and url.rstrip("/").endswith(ending):
+                return [url.rstrip("/")]
+    return []
 
 
 def _address(text: str) -> str:

@@ -32,7 +32,7 @@ def _numbers(data: bytes) -> Iterator[int]:
 
 def blocks(descriptor: int, offset: int, size: int) -> list[Block]:
     """The blocks of the stream in this part of a file; none unless it is exactly one stream."""
-    if size < HEADER + FOOTER:
+    if not HEADER + FOOTER <= size <= os.fstat(descriptor).st_size - offset:
         return []
     words, magic = struct.unpack("<4xI2x2s", os.pread(descriptor, FOOTER, offset + size - FOOTER))
     index_size = (words + 1) * 4

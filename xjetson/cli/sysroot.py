@@ -56,6 +56,7 @@ def configure(parser: ArgumentParser) -> None:
 def _describe(item: Fetched) -> str:
     lock = item.lock
     extras = f"  with {', '.join(lock.extras)}" if lock.extras else ""
+    extras += "  static" if lock.static else ""
     state = "" if item.is_complete else "  (not unpacked)"
     return f"{lock.id}  {lock.release:<10} {lock.soc}  Python {lock.python}{extras}{state}"
 

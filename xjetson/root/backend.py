@@ -24,8 +24,9 @@ class Backend(ABC):
     def __init__(self, toolchain: Toolchain, progress: Progress) -> None:
         self.toolchain, self.progress = toolchain, progress
 
-    def obstacle(self) -> str | None:
-        """Why it cannot work here, where that shows without trying."""
+    @classmethod
+    def host_obstacle(cls) -> str | None:
+        """Why it cannot work on this host, as far as that shows without a root."""
         return None
 
     def environment(self, scratch: Path) -> dict[str, str]:
@@ -33,7 +34,10 @@ class Backend(ABC):
 
     @abstractmethod
     def prefix(self, mounts: Mapping[str, Path], view: View, scratch: Path) -> Command:
-        """The host's command that runs, in the root, whatever is added to it."""
+        """The host's command that runs, in the root, whatever is added to it.
+
+        It starts in the root's tree.
+        """
 
 
 def launcher(*arguments: str | Path) -> Command:

@@ -2,6 +2,7 @@
 
 This file is run as a script, on every command, so it imports little:
 
+    launch.py PARENT try KIND                        can a namespace mount this file system?
     launch.py PARENT plain COMMAND...
     launch.py PARENT binfmt FOLDER QEMU COMMAND...   in a namespace with its own binfmt_misc
     launch.py PARENT proot NETWORK COMMAND...        watched, and with some system calls refused
@@ -39,14 +40,18 @@ def write(path: str, text: str) -> None:
         file.write(os.fsencode(text))
 
 
-def register_qemu(folder: str, qemu: str) -> None:
+def mount_privately(kind: str, folder: str) -> None:
     user, group = os.getuid(), os.getgid()
     check(libc.unshare(CLONE_NEWUSER | CLONE_NEWNS), "making a user namespace")
     write("/proc/self/setgroups", "deny")
     write("/proc/self/uid_map", f"0 {user} 1")
     write("/proc/self/gid_map", f"0 {group} 1")
-    name = b"binfmt_misc"
-    check(libc.mount(name, os.fsencode(folder), name, 0, None), "mounting binfmt_misc")
+    name = kind.encode()
+    check(libc.mount(name, os.fsencode(folder), name, 0, None), f"mounting {kind}")
+
+
+def register_qemu(folder: str, qemu: str) -> None:
+    mount_privately("binfmt_misc", folder)
     magic, mask = ("".join(f"\\x{b:02x}" for b in part) for part in (AARCH64_MAGIC, AARCH64_MASK))
     program = os.open(qemu, os.O_RDONLY)  # Its path may hold the rule's separator.
     write(f"{folder}/register", f":aarch64:M::{magic}:{mask}:/proc/self/fd/{program}:PF")
@@ -105,6 +110,9 @@ def main(parent: str, mode: str, *command: str) -> int:
     # Only the command may react to these; `env` restores them just before it.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
+    if mode == "try":
+        mount_privately(command[0], "/proc")
+        return 0
     if mode == "binfmt":
         register_qemu(*command[:2])
         command = command[2:]
@@ -113,7 +121,7 @@ def main(parent: str, mode: str, *command: str) -> int:
         return 1
     if mode == "proot":
         return watch(list(command[1:]), command[0] == "True")
-    os.execv(command[0], command)
+    return os.execv(command[0], command)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
 from pathlib import Path
 
+from xjetson import process
 from xjetson.root.backend import Backend, Command, launcher
 from xjetson.root.view import View
 from xjetson.toolchain.tools import QEMU, host_tool
@@ -46,6 +46,15 @@ def _bubblewrap(
     return [*argv, "--remount-ro", "/", "--chdir", view.cwd, "--"]
 
 
+def _mount_obstacle(kind: str) -> str | None:
+    return process.capture(launcher("try", kind)).stderr.decode(errors="replace").strip() or None
+
+
+def _system_rule() -> re.Match[str] | None:
+    paths = [path for path in SYSTEM_TABLE.glob("*") if path.name != "register"]
+    return next(filter(None, (_AARCH64_RULE.match(path.read_text()) for path in paths)), None)
+
+
 class PrivateBinfmt(Backend):
     name = "private-binfmt"
     summary = "user namespaces with a binfmt_misc table of their own"
@@ -54,6 +63,10 @@ class PrivateBinfmt(Backend):
         "On Ubuntu 24.04: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
     )
     depth = 2
+
+    @classmethod
+    def host_obstacle(cls) -> str | None:
+        return _mount_obstacle("binfmt_misc")
 
     def prefix(self, mounts: Mapping[str, Path], view: View, scratch: Path) -> Command:
         tree, table = self.toolchain.tree, scratch / "binfmt"
@@ -67,17 +80,14 @@ class SystemBinfmt(Backend):
     remedy = "It needs user namespaces and: sudo apt install qemu-user-static binfmt-support"
     depth = 2
 
-    @cached_property
-    def _rule(self) -> re.Match[str] | None:
-        paths = [path for path in SYSTEM_TABLE.glob("*") if path.name != "register"]
-        return next(filter(None, (_AARCH64_RULE.match(p.read_text()) for p in paths)), None)
-
-    def obstacle(self) -> str | None:
-        return None if self._rule else "the system has no binfmt_misc rule for aarch64"
+    @classmethod
+    def host_obstacle(cls) -> str | None:
+        missing = None if _system_rule() else "the system has no binfmt_misc rule for aarch64"
+        return _mount_obstacle("tmpfs") or missing
 
     def prefix(self, mounts: Mapping[str, Path], view: View, scratch: Path) -> Command:
-        assert self._rule
-        tree, (interpreter, flags) = self.toolchain.tree, self._rule.groups()
+        rule, tree = _system_rule(), self.toolchain.tree
+        interpreter, flags = rule.groups() if rule else ("", "F")
         # Without the flag F, the kernel looks the interpreter up inside the root.
         qemu = {} if "F" in flags else {interpreter: tree / QEMU}
         return launcher("plain", *_bubblewrap(tree, mounts, qemu, view))

@@ -17,6 +17,8 @@ from xjetson.sysroot.manifest import Nodes, changes, read_manifest
 from xjetson.toolchain.tools import QEMU, host_tool
 from xjetson.toolchain.tree import account_files
 
+HOST = "/host-rootfs"
+"""Where proot would show the host, and looks for qemu and for x86 programs' libraries."""
 REPORT_EXIT_CODE = 'exec 8>&2 2>&-; (exec "$@" 2>&8 8>&- 9>&-); echo $? >&9'
 """The shell's own stderr is closed, or it would announce the signal that ends the command."""
 
@@ -40,9 +42,16 @@ class Proot(Backend):
         store, tree = self.toolchain.store, self.toolchain.tree
         key = tree.parent.name
 
+        first: dict[int, str] = {}
+
+        def copy_once(source: str, place: str) -> None:
+            """CUDA's libraries have several names."""
+            twin = first.setdefault(os.stat(source).st_ino, place)
+            shutil.copy2(source, place) if twin == place else os.link(twin, place)
+
         def make(folder: Path) -> None:
             self.progress.note("Copying the root for proot")
-            shutil.copytree(tree, folder / tree.name, symlinks=True)
+            shutil.copytree(tree, folder / tree.name, symlinks=True, copy_function=copy_once)
 
         copy = store.entry("copies", key, make) / tree.name
         nodes = read_manifest(tree.parent) or {}
@@ -57,11 +66,13 @@ class Proot(Backend):
     def prefix(self, mounts: Mapping[str, Path], view: View, scratch: Path) -> Command:
         copy = self._copy()
         own = {f"/{name}": Path(f"/{name}") for name in ("dev", "proc", "sys")}
+        own[HOST] = copy
+        own[f"{HOST}{self.toolchain.tree / QEMU}"] = copy / QEMU
         for path, text in account_files(os.getuid(), os.getgid()).items():
             own[f"/{path}"] = scratch / os.path.basename(path)
             own[f"/{path}"].write_text(text)
         argv = [*host_tool(self.toolchain.tree, "proot"), "-r", copy, "-w", view.cwd]
-        argv += ["-q", copy / QEMU]
+        argv += ["-v", "-1", "-q", f"./{QEMU}"]  # Relative, because proot splits it at spaces.
         for inside, host in {**own, **mounts}.items():
             if ":" in str(host):
                 raise UsageError(

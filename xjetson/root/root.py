@@ -78,7 +78,7 @@ class Root:
             command = [*prefix, f"/{ENV}", "--default-signal", "--", *late, *argv]
             env |= self.way_in.environment(scratch)
             with process.start(
-                command, env=env, stdin=stdin, stdout=stdout, stderr=stderr
+                command, env=env, cwd=self.toolchain.tree, stdin=stdin, stdout=stdout, stderr=stderr
             ) as child:
                 try:
                     yield child
@@ -143,12 +143,11 @@ class Root:
 
     def obstacle(self) -> str | None:
         """Why this way in does not work on this host, if it does not."""
-        if known := self.way_in.obstacle():
-            return known
         result = self.capture(["uname", "-m"])
         if (result.returncode, result.stdout) == (0, b"aarch64\n"):
             return None
-        return result.stderr.decode(errors="replace").strip() or f"exit code {result.returncode}"
+        said = result.stderr.decode(errors="replace").strip()
+        return self.way_in.host_obstacle() or said or f"exit code {result.returncode}"
 
 
 def allowed_backends() -> tuple[type[Backend], ...]:

@@ -22,6 +22,7 @@ from xjetson.store.errors import ChecksumError, NotFoundError, OfflineError, wit
 from xjetson.store.files import digest, file_sha256, locked, remove
 
 MAX_DOWNLOAD_BYTES = 16 << 30
+MARK = ".xjetson"
 UNCOUNTED = Task()
 
 
@@ -38,7 +39,7 @@ class Store:
 
     def _open_list(self) -> IO[str]:
         (self.path / "users").mkdir(exist_ok=True)
-        file = tempfile.NamedTemporaryFile("w", prefix="x", dir=self.path / "users")  # noqa: SIM115
+        file = tempfile.NamedTemporaryFile("w", prefix="xjetson-", dir=self.path / "users")  # noqa: SIM115
         fcntl.flock(file, fcntl.LOCK_EX)
         name = Path(file.name)
         if name.with_name(name.name.upper()).exists():
@@ -56,9 +57,21 @@ class Store:
                 with self.mutex("users", fcntl.LOCK_SH):
                     self._list = self._list or self._open_list()
                     print(f"{kind}/{key}", file=self._list, flush=True)
-                path.parent.mkdir(parents=True, exist_ok=True)
+                self._claim(path.parent)
                 self._used.add(path)
         return path
+
+    def _claim(self, folder: Path) -> None:
+        """Pruning deletes in marked folders, so one with the user's own files is never marked."""
+        if (folder / MARK).exists():
+            return
+        folder.mkdir(exist_ok=True)
+        if os.listdir(folder) and not (folder / MARK).exists():
+            raise UsageError(
+                f"{folder} holds files that are not xjetson's.",
+                "Set XJETSON_HOME to a folder that is only the store.",
+            )
+        (folder / MARK).touch()
 
     def mutex(self, name: str, mode: int = fcntl.LOCK_EX) -> AbstractContextManager[None]:
         return locked(self.path / "mutexes" / name.replace("/", "-"), mode)

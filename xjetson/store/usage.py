@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from xjetson.store.files import locked, remove
-from xjetson.store.store import Store
+from xjetson.store.files import locked
+from xjetson.store.store import MARK, Store
 
 KINDS = {
     "downloads": "downloaded files",
@@ -15,19 +15,19 @@ KINDS = {
     "roots": "roots",
     "copies": "proot's copies of roots",
     "work": "build folders",
-    "caches": "compiler and wheel caches",
+    "caches": "compiler caches",
+    "wheels": "built wheels",
+    "distributions": "Python packages from indexes",
+    "installed": "unpacked wheels",
     "tmp": "unfinished work",
 }
 """The folders whose purpose a user may want to know, in the order in which they share files."""
-BOOKKEEPING = {"locks", "indexes", "mutexes", "users"}
 
 
 def kinds(store: Store) -> list[str]:
     """The folders that xjetson made. XJETSON_HOME may hold others, which are the user's."""
-    mutexes = store.path / "mutexes"
-    made = {name.partition("-")[0] for name in os.listdir(mutexes)} if mutexes.is_dir() else set()
-    names = [*KINDS, *sorted(made - KINDS.keys() - BOOKKEEPING)] if made else []
-    return [name for name in names if (store.path / name).is_dir()]
+    made = {mark.parent.name for mark in store.path.glob(f"*/{MARK}")}
+    return [name for name in (*KINDS, *sorted(made - KINDS.keys())) if name in made]
 
 
 def sizes(store: Store) -> dict[str, int]:
@@ -49,7 +49,7 @@ def sizes(store: Store) -> dict[str, int]:
 
 def _in_use(store: Store) -> set[str]:
     names: set[str] = set()
-    for user in (store.path / "users").iterdir():
+    for user in (store.path / "users").glob("xjetson-*"):
         try:
             with locked(user, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 user.unlink(missing_ok=True)
@@ -61,16 +61,14 @@ def _in_use(store: Store) -> set[str]:
 def delete_unused(store: Store, unwanted: Callable[[str, str], bool]) -> list[Path]:
     """Delete each name for which `unwanted(kind, key)` holds. Returns those that were in use."""
     spared = []
-    with store.scratch() as bin_:
-        with store.mutex("users"):
-            used = _in_use(store)
-            paths = [path for kind in kinds(store) for path in (store.path / kind).iterdir()]
-            for number, path in enumerate(paths):
-                if path == bin_ or not unwanted(path.parent.name, path.name):
-                    continue
-                if f"{path.parent.name}/{path.name}" in used:
-                    spared.append(path)
-                else:
-                    path.rename(bin_ / str(number))
-        remove(bin_)
+    with store.scratch() as bin_, store.mutex("users"):
+        used = _in_use(store)
+        paths = [path for kind in kinds(store) for path in (store.path / kind).iterdir()]
+        for number, path in enumerate(paths):
+            if path == bin_ or path.name == MARK or not unwanted(path.parent.name, path.name):
+                continue
+            if f"{path.parent.name}/{path.name}" in used:
+                spared.append(path)
+            else:
+                path.rename(bin_ / str(number))
     return spared

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from xjetson.catalog.targets import TRIPLE
@@ -15,15 +16,14 @@ _CUDNN_HEADER = re.compile(rf"usr/include/{TRIPLE}/(cudnn\w*)_v\d+\.h")
 
 def _soname(path: Path) -> str | None:
     from elftools.common.exceptions import ELFError
+    from elftools.elf.dynamic import DynamicSegment
     from elftools.elf.elffile import ELFFile
 
-    with path.open("rb") as file:
-        try:
-            for segment in ELFFile(file).iter_segments("PT_DYNAMIC"):  # type: ignore[no-untyped-call]
+    with path.open("rb") as file, suppress(ELFError):
+        for segment in ELFFile(file).iter_segments():
+            if isinstance(segment, DynamicSegment):
                 for tag in segment.iter_tags("DT_SONAME"):
-                    return posixpath.basename(tag.soname)  # type: ignore[no-any-return]
-        except ELFError:
-            pass
+                    return posixpath.basename(str(vars(tag)["soname"]))
     return None
 
 

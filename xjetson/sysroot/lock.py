@@ -3,7 +3,7 @@
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -12,7 +12,7 @@ from xjetson.data import Model, read_text, validate
 from xjetson.errors import UsageError
 from xjetson.store import digest, write_atomically
 
-FORMAT = 1
+FORMAT: Final = 1
 
 
 def _inside(path: str) -> str:

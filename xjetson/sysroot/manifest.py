@@ -29,6 +29,9 @@ Nodes = dict[str, Node]
 
 FOLDER = Node("folder")
 
+_crcs: dict[tuple[int, int], int] = {}
+"""By inode and time of change: a file has a name in its package and in each tree."""
+
 
 def link(target: str) -> Node:
     return Node("link", target)
@@ -73,7 +76,9 @@ def is_intact(path: str, node: Node, thorough: bool) -> bool:
     found = status.st_mode, status.st_size, status.st_mtime
     if found != (stat.S_IFREG | node.mode, node.size, node.mtime):
         return False
-    return not thorough or file_crc(path) == node.crc
+    if thorough and (identity := (status.st_ino, status.st_ctime_ns)) not in _crcs:
+        _crcs[identity] = file_crc(path)
+    return not thorough or _crcs[identity] == node.crc
 
 
 def changes(tree: Path, nodes: Nodes, thorough: bool = False) -> Iterator[str]:

@@ -64,7 +64,8 @@ class Request:
     def record(self) -> Path:
         """Where the store keeps the lock of this request."""
         extras = [file_sha256(e) if isinstance(e, Path) else e for e in self.extras]
-        wish = [self.target.release.name, self.spec.model_dump(), extras, self.options.static]
+        spec = self.spec.model_dump(exclude_defaults=True)
+        wish = [self.target.release.name, spec, extras, self.options.static]
         return self.store.path / "locks" / f"{digest(wish)}.json"
 
     def recorded_lock(self) -> Lock | None:

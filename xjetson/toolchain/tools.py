@@ -39,9 +39,9 @@ def tool_items(tools: Nodes) -> Iterator[tuple[str, Node]]:
     yield from ((f"usr/bin/{name}", link(f"/{TOOLS}/usr/bin/{name}")) for name in ON_PATH)
 
 
-def run_step(argv: process.Argv, env: dict[str, str] | None = None) -> None:
+def run_step(argv: process.Argv) -> None:
     """Run one of the programs that finish a root."""
-    result = process.capture(argv, env=env)
+    result = process.capture(argv)
     if result.returncode:
         output = (result.stderr or result.stdout).decode(errors="replace").strip()
         raise XjetsonError(

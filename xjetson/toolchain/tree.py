@@ -4,8 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from xjetson import process
 from xjetson.catalog import Target
 from xjetson.catalog.targets import TRIPLE
+from xjetson.errors import XjetsonError
 from xjetson.progress import SILENT, Progress
 from xjetson.store import Store
 from xjetson.sysroot import FetchOptions, Lock, fetch
@@ -66,7 +68,8 @@ def _compile_python(tree: Path, python: str) -> None:
     library = f"usr/lib/python{python}"
     argv = [*through_loader(tree, X86_PYTHON), "-S", "-B", "-m", "compileall", "-qq", "-j0"]
     argv += ["-x", r"/python[\d.]+/(test|lib2to3|pydoc_data)/", "-d", f"/{library}", tree / library]
-    run_step(argv, env={"PYTHONHOME": f"{tree}/usr", "PYTHONHASHSEED": "0"})
+    # Its exit code is of no account: a distribution may ship a module that does not compile.
+    process.capture(argv, env={"PYTHONHOME": f"{tree}/usr", "PYTHONHASHSEED": "0"})
 
 
 def _survey(tree: Path, nodes: Nodes) -> Nodes:
@@ -87,10 +90,20 @@ def _survey(tree: Path, nodes: Nodes) -> Nodes:
     return dict(sorted(found.items()))
 
 
+def check_host() -> None:
+    host = os.uname()
+    if (host.sysname, host.machine) != ("Linux", "x86_64"):
+        raise XjetsonError(
+            f"xjetson compiles on x86_64 Linux, and this is {host.machine} {host.sysname}.",
+            "Build on such a host; `inspect`, `deploy` and `explain` work here too.",
+        )
+
+
 def open_toolchain(
     target: Target, options: FetchOptions, store: Store, progress: Progress = SILENT
 ) -> Toolchain:
     """Fetch and assemble whatever is missing."""
+    check_host()
     lock = fetch(target, options, store, progress).lock
 
     def layout() -> Nodes:
