@@ -23,7 +23,8 @@ class Worker:
         their_in, our_out = os.pipe()
         our_in, their_out = os.pipe()
         argv = [X86_PYTHON, X86_COPY, "--worker", str(their_in), str(their_out)]
-        self.process = subprocess.Popen(argv, pass_fds=(their_in, their_out))
+        env = dict(os.environ, XJETSON_EMULATE_CYTHON="1")  # A worker hands nothing on.
+        self.process = subprocess.Popen(argv, env=env, pass_fds=(their_in, their_out))
         os.close(their_in)
         os.close(their_out)
         self.jobs, self.results = open(our_out, "wb"), open(our_in, "rb")  # noqa: SIM115
