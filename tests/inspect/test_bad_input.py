@@ -14,6 +14,7 @@ from support.cli import refusal, xjetson
 from xjetson.errors import UsageError
 from xjetson.inspect import read_report
 from xjetson.inspect.fatbin import MAGIC
+from xjetson.inspect.stream import TAIL
 
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 HTML = b"\xef\xbb\xbf\r\n<!DOCTYPE html>\n<html><body>Sign in</body></html>"
@@ -99,6 +100,16 @@ def test_a_changed_byte_in_any_member(tmp_path, compression):
     data[100] ^= 1
     path.write_bytes(data)
     assert "demo/data in" in cause(path)
+
+
+def test_a_changed_byte_in_a_member_that_is_read_ahead(tmp_path):
+    files = {"demo/k.so": sample("lz4.so") + bytes(2 * TAIL)}
+    path = make_wheel(tmp_path, files, compression=zipfile.ZIP_STORED)
+    assert read_report(path).cubin == (53, 72)
+    with path.open("r+b") as file:
+        file.seek(TAIL)
+        file.write(b"x")
+    assert "checksum is wrong" in cause(path)
 
 
 def changed(name, offset, new):

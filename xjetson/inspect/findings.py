@@ -58,10 +58,5 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 
 def rebuild(target: Target, other: str = "") -> str:
     """The remedy for most of what does not fit, after an `other` one if there is one."""
-    release = target.release
-    boards = ",".join(board.name for board in target.boards)
-    flags = f"--target {boards} --{'jetpack' if release.l4t else 'release'} {release.name}"
-    if target.python != release.versions.python:
-        flags += f" --python {target.python}"
     start = f"{other}, or build" if other else "Build"
-    return f"{start} it from source: xjetson build SOURCE {flags}"
+    return f"{start} it from source: xjetson build SOURCE {target.flags}"

@@ -106,7 +106,7 @@ def _problem(unit: _Unit, gpu: Gpu, allow_jit: bool, alone: bool) -> tuple[Sever
 def _finding(severity: Severity, use: Use, units: list[_Unit], gpu: Gpu) -> Finding:
     sm, release = f"sm_{gpu.soc.sm}", gpu.target.release
     uses = sum((unit.uses(gpu) for unit in units), Counter[Use]())
-    fatbins = [fatbin for unit in units for fatbin in unit.fatbins if gpu.best(fatbin) == use]
+    fatbins = [fatbin for unit in units for fatbin in unit.fatbins if gpu.best(fatbin) >= use]
     codes = sorted({code for fatbin in fatbins for code in fatbin.codes})
     share, remedy = f"{uses[use]} of {uses.total()} fatbins", rebuild(gpu.target)
     if use == Use.DESKTOP_CUBIN:

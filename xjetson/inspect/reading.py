@@ -11,7 +11,7 @@ from xjetson.errors import UsageError
 from xjetson.inspect import containers, tensorflow
 from xjetson.inspect.binaries import HEAD_BYTES, misfile, read_binary
 from xjetson.inspect.report import Binary, Container, Report
-from xjetson.inspect.stream import CHUNK, Damaged, Member, Stream
+from xjetson.inspect.stream import CHUNK, TAIL, Damaged, Member, Stream, read_ahead
 from xjetson.inspect.wheel import METADATA, read_wheel
 
 MAX_THREADS = 3
@@ -71,6 +71,10 @@ class _Contents:
     def add_in_parallel(self, members: list[Member]) -> None:
         """Threads start with the largest members, and the caller's with the smallest."""
         queue = deque(sorted(members, key=lambda member: member.size))
+        spare_cores = (os.cpu_count() or 1) - 1
+        half = sum(member.size for member in members) / 2
+        if spare_cores and queue and queue[-1].size > max(half, TAIL):
+            queue.append(read_ahead(queue.pop()))
         errors: list[BaseException] = []
 
         def work(largest_first: bool) -> None:
@@ -85,7 +89,7 @@ class _Contents:
                 errors.append(error)
 
         large = sum(member.size > 4 * CHUNK for member in members)
-        count = min(large, MAX_THREADS - 1, (os.cpu_count() or 1) - 1)
+        count = min(large, MAX_THREADS - 1, spare_cores)
         threads = [threading.Thread(target=work, args=[True], daemon=True) for _ in range(count)]
         for thread in threads:
             thread.start()

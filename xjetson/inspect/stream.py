@@ -9,6 +9,7 @@ CHUNK = 1 << 18
 HEAD = 2 << 20
 TAIL = 6 << 20
 AROUND = 1 << 19
+AHEAD = 16
 MAX_PASSES = 6
 
 
@@ -21,6 +22,22 @@ class Member(NamedTuple):
     size: int
     chunks: Callable[[], Iterator[bytes]]
     """Its bytes from the start, in the same pieces at each call."""
+
+
+def read_ahead(member: Member) -> Member:
+    """The same member, inflated by another thread while its reader searches."""
+
+    def chunks() -> Iterator[bytes]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        source = member.chunks()
+        with ThreadPoolExecutor(1) as thread:
+            coming = deque(thread.submit(next, source, b"") for _ in range(AHEAD))
+            while data := coming.popleft().result():
+                coming.append(thread.submit(next, source, b""))
+                yield data
+
+    return member._replace(chunks=chunks)
 
 
 class Stream:
