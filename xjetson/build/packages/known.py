@@ -26,6 +26,8 @@ class Completion(Model):
 class Known(Model):
     system: tuple[str, ...] = ()
     """Packages of the release that a build from source needs."""
+    undeclared: tuple[str, ...] = ()
+    """Requirements that it cannot be imported without, and that its metadata leaves out."""
     build_bounds: dict[str, tuple[str, ...]] = {}
     """Its versions -> bounds that their build requirements need and do not state."""
     x86: Literal["instead", "beside"] | None = None

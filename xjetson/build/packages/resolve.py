@@ -12,6 +12,7 @@ from packaging.utils import parse_wheel_filename
 from xjetson.build.packages.choices import ALL, Choices, Policy
 from xjetson.build.packages.distribution import Distribution, Metadata, takes_python
 from xjetson.build.packages.index import Index
+from xjetson.build.packages.known import known
 from xjetson.build.packages.needs import Need, parse_requirement
 from xjetson.catalog import Target
 from xjetson.errors import UsageError, XjetsonError
@@ -166,7 +167,10 @@ class Resolver(resolvelib.AbstractProvider[Need, _Candidate, Key]):
         if not takes_python(metadata.requires_python, self.target.python_full):
             raise _Unusable(dist, f"{_NEEDS_PYTHON} {metadata.requires_python}")
         try:
-            needs = [parse_requirement(text) for text in metadata.requires]
+            needs = [
+                parse_requirement(text)
+                for text in (*metadata.requires, *known(dist.name).undeclared)
+            ]
         except UsageError as error:
             raise _Unusable(dist, error.cause.rstrip(".")) from error
         needs = [need for need in needs if applies(need, self.target, candidate.extras)]
