@@ -62,7 +62,10 @@ def _from_conda(version, folder):
     prefix = folder / "conda"
     create = [program("micromamba"), "create", "--quiet", "--yes", "--always-copy"]
     channel = ["--override-channels", "--channel", "conda-forge"]
-    subprocess.run([*create, *channel, "--prefix", prefix, f"bazel={version}"], check=True)
+    specs = [f"bazel={version}"]
+    if version.startswith("4."):  # Its package allows JDKs on which it crashes.
+        specs.append("openjdk<17")
+    subprocess.run([*create, *channel, "--prefix", prefix, *specs], check=True)
     real = next(p for p in (prefix / "bin/bazel-real", prefix / "bin/bazel") if p.exists())
     java = prefix / "lib/jvm" if (prefix / "lib/jvm").exists() else prefix
     command = [real]
