@@ -64,6 +64,11 @@ def test_an_earlier_unknown_error_is_shown_too():
     assert stdout.startswith("Line 2: ") and "earlier, on line 1: a.c:1:1: error: odd" in stdout
 
 
+def test_text_pasted_from_a_web_page_is_read_in_any_locale():
+    pasted = f"Zo\xeb: {FAULT}".replace(" ", "\xa0")
+    assert FAULT in xjetson("explain", input=pasted, env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
 def test_the_writer_of_a_pipe_is_never_cut_off():
     script = f'set -o pipefail; {{ echo "{FAULT}"; head -c 9000000 /dev/zero; }} | "$@" explain'
     assert (

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from io import BufferedReader
+from io import BufferedReader, TextIOWrapper
 
 from xjetson.errors import UsageError
 from xjetson.explain import Reading, read_log
@@ -47,6 +47,8 @@ def _read(name: str | None) -> Reading:
 
 def run(args: Namespace) -> int:
     reading = _read(args.log)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A log can hold what the locale cannot.
     diagnosis, error = reading.diagnosis, reading.first_error
     if diagnosis:
         print(diagnosis)

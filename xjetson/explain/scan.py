@@ -20,13 +20,15 @@ _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*|[ -/]*[0-~])"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"
 )
+_PASTED_SPACE = "\xa0"
 _CURLY_QUOTE = re.compile("[\u2018\u2019]")
 _REGEX_TOKEN = re.compile(r"(\\.|\[(?:\\.|[^]])+]|\(\?|.)([?*+]|\{[\d,]+})?\??")
 
 
 def clean(raw: bytes) -> str:
-    """The text without its terminal codes, and with plain quotes."""
-    return _CURLY_QUOTE.sub("'", _TERMINAL_CODE.sub("", raw.decode(errors="replace")))
+    """The text without its terminal codes, and with plain quotes and spaces."""
+    text = _TERMINAL_CODE.sub("", raw.decode(errors="replace"))
+    return _CURLY_QUOTE.sub("'", text).replace(_PASTED_SPACE, " ")
 
 
 @cache
@@ -54,7 +56,7 @@ def _spellings(text: str) -> list[str]:
     edges = [edge.start() for edge in re.finditer(r"(?!^)\b(?!$)", text)]
     cut_after = [f"{text[word.start() : edge]}\x1b" for edge in edges if edge >= word.end()]
     cut_before = [last + text[edge:] for edge in edges if edge <= word.start() for last in "mK"]
-    return [text, *cut_after, *cut_before]
+    return [text, text.replace(" ", _PASTED_SPACE), *cut_after, *cut_before]
 
 
 @dataclass(frozen=True)
