@@ -58,6 +58,7 @@ def _container(rival, folder):
         "PATH": "/usr/bin:/work/cuda/bin",
         "PYTHONPATH": "/work/site",
         "PYTHONPYCACHEPREFIX": "/work/bytecode",
+        "HOME": "/tmp",
         "CC": "gcc-11",
         "CXX": "g++-11",
         "HDF5_PKGCONFIG_NAME": "hdf5-serial",
