@@ -5,7 +5,7 @@ from pathlib import Path
 from measure import XJETSON, Row, timed
 from support.rehearsal import Files, rehearsal
 
-PARTS = 24
+PARTS = 32
 """With these the cold build takes minutes. A real project is hours, and gains more."""
 PART = """
 #include <map>

@@ -17,7 +17,7 @@ from xjetson.build.sources import tree_digest
 from xjetson.inspect import read_report
 
 USUAL = "0.26.1"
-OTHERS = ["0.19.1", "2.0.0", "4.0.0", "5.4.1", "6.5.0"]
+OTHERS = ["0.19.1", "2.0.0", "3.5.1", "5.4.1", "6.5.0"]
 PASSWORD = "0pen-sesame"
 
 
@@ -196,6 +196,22 @@ def test_downloads_come_from_a_distdir_and_one_that_is_lacking_is_named(project,
 def test_a_download_that_matches_no_pin_is_refused(project):
     del project.server.files[f"/mirror/{project.server.host}/gone/inner.tar.gz"]
     assert "which the project does not pin" in stops_before_bazel(project)
+
+
+@pytest.mark.slow
+def test_a_repository_that_only_git_could_fetch_is_named_as_the_cause(project):
+    (project.source / "WORKSPACE").write_text(
+        'load("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")\n'
+        f'git_repository(name = "inner", remote = "{project.server.url}/x.git", tag = "v1")\n'
+    )
+    assert "pass --network" in stops_before_bazel(project)
+    assert project.server.asked == []
+
+
+@pytest.mark.slow
+def test_under_proot(project):
+    project.env["XJETSON_BACKEND"] = "proot"
+    assert list(read_report(Path(project.build("only").stdout.strip())).cubin) == [72]
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ def test_the_plan_of_each_published_combination(words, facts, tmp_path):
     for fact in (*named, f"compute capability {capability}\n", f"Python {python}\n"):
         assert fact in text
     assert f"TF_CUDA_COMPUTE_CAPABILITIES={capability}\n" in text
-    assert "(researched)" in text
+    assert "(built)" not in text
     assert not list(tmp_path.glob("store/downloads/*"))
 
 

@@ -1,6 +1,6 @@
 """Stand-ins for the repositories that TensorFlow 2.14.1 pins, as folders for `--override`.
 
-Abseil, Eigen, ml_dtypes and Skylib are the real code from other publishers. A library that
+Abseil, Eigen, ml_dtypes, Snappy and Skylib are the real code from other publishers. A library that
 TensorFlow can take from the system comes from Debian. The rest is hollow: its macros do nothing and
 its libraries are empty, so Bazel can analyse a target that needs one, but not compile it.
 """
@@ -28,6 +28,10 @@ SKYLIB = (
     "pool/main/b/bazel-skylib/bazel-skylib_1.0.3.orig.tar.xz",
     "b22f0f38d9a1ac565fce8a43df3d284f6b8e5e8775bda54b5cb687bed46b6ea4",
 )
+SNAPPY = (
+    "pool/main/s/snappy/snappy_1.2.2.orig.tar.gz",
+    "90f74bc1fbf78a6c56b3c4a082a05103b3a56bb17bca1a27e052ea11723292dc",
+)
 SYSTEM_PACKAGES = [
     "libprotobuf-dev", "libprotoc-dev", "protobuf-compiler", "libnsync-dev",
     "libdouble-conversion-dev", "pybind11-dev",
@@ -35,7 +39,7 @@ SYSTEM_PACKAGES = [
 SYSTEM_LIBRARIES = """
 absl_py astunparse_archive boringssl com_github_grpc_grpc com_google_protobuf
 com_googlesource_code_re2 curl double_conversion flatbuffers gif hwloc jsoncpp_git libjpeg_turbo
-nsync png pybind11 six_archive snappy zlib
+nsync png pybind11 six_archive zlib
 """
 HOLLOW = """
 bazel_toolchains build_bazel_apple_support build_bazel_rules_android build_bazel_rules_apple
@@ -163,12 +167,12 @@ def _make(folder):
     macros, targets = _uses(tensorflow_tree())
     _headers_of_the_wheel(folder)
     _abseil(folder / "com_google_absl", targets["com_google_absl"])
-    skylib = folder / "bazel_skylib"
-    skylib.mkdir()
-    subprocess.run(
-        ["tar", "-xf", pool_file(*SKYLIB), "--strip-components=1"], cwd=skylib, check=True
-    )
-    _add_macros(skylib, macros["bazel_skylib"])
+    for name, source in (("bazel_skylib", SKYLIB), ("snappy", SNAPPY)):
+        (folder / name).mkdir()
+        tar = ["tar", "-xf", pool_file(*source), "--strip-components=1"]
+        subprocess.run(tar, cwd=folder / name, check=True)
+    _add_macros(folder / "bazel_skylib", macros["bazel_skylib"])
+    shutil.copyfile(tensorflow_tree() / "third_party/snappy.BUILD", folder / "snappy/BUILD.bazel")
     for name in HOLLOW.split():
         _add_libraries(folder / name, {"": set(), **targets[name]})
         _add_macros(folder / name, macros[name])
@@ -182,7 +186,7 @@ def _make(folder):
 
 def overrides():
     """The flags that put the stand-ins in place of TensorFlow's downloads."""
-    folder = cached("tensorflow-2.14.1-stand-ins-1", _make)
+    folder = cached("tensorflow-2.14.1-stand-ins-2", _make)
     return [
         *(f"--override={path.name}={path}" for path in sorted(folder.iterdir())),
         f"--env=TF_SYSTEM_LIBS={','.join(SYSTEM_LIBRARIES.split())}",

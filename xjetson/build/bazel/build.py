@@ -21,9 +21,11 @@ _OUT_OF_MEMORY = (33, 137, -9)
 _SERVER_FAILED = (32, 34, 39)
 
 # This holds even where the root has a network: under proot, or for a remote cache.
-_NO_DOWNLOADS = dict.fromkeys(
-    ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://{NO_PROXY_HOST}"
-)
+_PROXIES = {
+    **dict.fromkeys(("http_proxy", "https_proxy"), f"http://{NO_PROXY_HOST}"),
+    "no_proxy": "",
+}
+_NO_DOWNLOADS = _PROXIES | {name.upper(): value for name, value in _PROXIES.items()}
 
 
 @dataclass
@@ -85,6 +87,8 @@ class BazelBuild:
         while True:
             count = (cluster_jobs or JOBS_FOR_A_CLUSTER) if remote.executor else jobs
             options = [f"--jobs={count}", *cache_options(self.version, disk_cache, remote)]
+            if remote.executor and self.version >= (0, 24):
+                options.append(f"--local_cpu_resources={jobs}")
             with self.progress.task(f"Compiling, {count} at a time", 0, "actions") as task:
                 code = self._run(options, output := Output(task), servers=bool(remote.urls))
             if code == 0:
@@ -93,7 +97,9 @@ class BazelBuild:
                 self._supply(output)
                 self.fetch()
             elif remote.urls and code in _SERVER_FAILED:
-                self.progress.note("warning: the server failed; building without it")
+                self.progress.note(
+                    f"warning: the server failed; building without it: {output.error}"
+                )
                 remote = Remote()
             elif (output.killed or code in _OUT_OF_MEMORY) and not killed_alone:
                 killed_alone = count == 1

@@ -29,6 +29,8 @@ class Output:
     """Whether something else, such as git, wanted the network."""
     killed: bool = False
     """Whether a compiler or linker ran out of memory."""
+    error: str = ""
+    """The first one."""
     summary: str = ""
     """Bazel's count of processes: "12 processes: 5 remote cache hit, 7 local"."""
     results: dict[str, list[str]] = field(default_factory=dict)
@@ -40,6 +42,8 @@ class Output:
             self._files.append(line.strip())
             return
         self._files = None
+        if line.startswith("ERROR: ") and not self.error:
+            self.error = line.removeprefix("ERROR: ").strip()
         if target := _TARGET.match(line):
             self._files = self.results.setdefault(target[1], [])
         elif counts := _COUNTS.match(line):

@@ -12,6 +12,17 @@ from xjetson.data import Model, data_path, read_toml, validate
 from xjetson.errors import UsageError
 from xjetson.store import remove, write_atomically
 
+# Only on SIGINT does Bazel note its latest results before it ends, so it gets that one, once.
+_LAUNCHER = """\
+#!/bin/bash
+[ "$1" != --version ] || exec {program} --version
+set -m
+{program} {options} "$@" &
+set +m
+trap 'trap "" INT TERM; kill -INT $!' INT TERM
+wait $! || wait $!
+"""
+
 
 class Pin(Model):
     file: str = "bazel-{version}-linux-x86_64"
@@ -71,11 +82,7 @@ def install(program: Path, member: str | None, work: Path, startup: list[str]) -
         shutil.copy2(program, copy)
     if not mounts:
         copy.chmod(0o755)
-    script = (
-        "#!/bin/sh\n"
-        f'[ "$1" != --version ] || exec {shlex.quote(inside)} --version\n'
-        f'exec {shlex.join([inside, *startup])} "$@"\n'
-    )
+    script = _LAUNCHER.format(program=shlex.quote(inside), options=shlex.join(startup))
     write_atomically(work / "bin/bazel", script.encode())
     (work / "bin/bazel").chmod(0o755)
     return mounts

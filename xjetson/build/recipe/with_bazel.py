@@ -18,6 +18,7 @@ from xjetson.build.recipe.edits import apply_edits, edits_of
 from xjetson.build.recipe.form import Bazel
 from xjetson.build.recipe.job import Job
 from xjetson.build.recipe.options import RecipeOptions
+from xjetson.build.recipe.resources import affordable_jobs
 from xjetson.build.recipe.variables import OUT, Variables
 from xjetson.data import read_text
 from xjetson.errors import UsageError
@@ -137,10 +138,12 @@ def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote)
     build = BazelBuild(
         job.root, job.view, job.log, job.progress, version, options, own, targets, downloads
     )
+    # With a cluster, --jobs is for that, and the host takes what it can afford.
+    jobs = affordable_jobs(job.recipe.needs.memory_gb_per_job) if remote.executor else job.jobs
     with _output_base(job, digest([key, version])):
         downloads.offer_kept()
         _edit_repositories(job, build)
-        output = build.compile(job.jobs, request.jobs, disk_cache, remote)
+        output = build.compile(jobs, request.jobs, disk_cache, remote)
     job.progress.note(f"Bazel ran {output.summary or 'its build'}")
     for name in job.options.overrides.keys() - job.recipe.downloads.keys():
         if not (job.work / "bazel/external" / name).is_symlink():
