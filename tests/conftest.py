@@ -8,7 +8,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    for name in ("XJETSON_JETPACK", "XJETSON_BACKEND"):
+    for name in ("XJETSON_JETPACK", "XJETSON_REMOTE_CACHE"):
         os.environ.pop(name, None)
 
 

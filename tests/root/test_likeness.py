@@ -87,6 +87,13 @@ def test_compilers_and_shell_are_x86_and_python_is_the_boards(root, tmp_path):
     assert output(root, script.format("python python3 pkg-config"), tmp_path).count("aarch64,") == 3
 
 
+def test_an_archive_of_lto_objects_links(root, tmp_path):
+    (tmp_path / "f.c").write_text("int f(void) { return 0; }")
+    (tmp_path / "main.c").write_text("int f(void); int main(void) { return f(); }")
+    script = "gcc -flto -c f.c; ar rcs libf.a f.o; gcc -flto main.c libf.a; ./a.out; nm libf.a"
+    assert " T f" in output(root, script, tmp_path)
+
+
 def test_the_standard_library_is_compiled_beforehand(root, tmp_path):
     said = output(root, "python3 -v -c 'import json' 2>&1", tmp_path)
     assert "decoder.cpython-311.pyc matches" in said

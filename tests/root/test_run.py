@@ -21,6 +21,11 @@ from xjetson.sysroot.trees import tree_changes
 from xjetson.toolchain.tools import QEMU
 
 
+@pytest.fixture(autouse=True)
+def no_forced_backend(monkeypatch):
+    monkeypatch.delenv("XJETSON_BACKEND", raising=False)
+
+
 @pytest.fixture(scope="module")
 def root():
     return real_root("xavier-nx", "debian-12")

@@ -22,6 +22,7 @@ FALLBACKS = {
     "usr/bin/which": "which.debianutils",
     "usr/bin/pkg-config": "pkgconf",
 }
+LTO_PLUGIN = "liblto_plugin.so"
 MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "home/builder")
 
 
@@ -49,6 +50,11 @@ def _gcc_items(gcc: str, sysroot: Nodes, toolchain: Nodes) -> Iterator[tuple[str
         for alias in (name, f"{TRIPLE}-{name}"):
             yield f"usr/bin/{alias}", link(f"{TRIPLE}-{name}-{gcc}")
     yield from (("usr/bin/cc", link("gcc")), ("usr/bin/c++", link("g++")))
+    for path in toolchain:
+        if path.endswith(
+            f"/{gcc}/{LTO_PLUGIN}"
+        ):  # Without it, ar and nm cannot read -flto objects.
+            yield f"usr/lib/bfd-plugins/{LTO_PLUGIN}", link(f"/{path}")
 
 
 def _python_items(python: str, toolchain: Nodes) -> Iterator[tuple[str, Node]]:
