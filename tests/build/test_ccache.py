@@ -17,6 +17,7 @@ SCRIPT = """
         os.environ["CCACHE_DIR"] = "/tmp/empty"
     sh("env; cc -c a.c; /usr/local/cuda/bin/nvcc -c k.cu")
     words = open("/tmp/results").read().split()
+    assert not [word for word in words if "error" in word or "unsupported" in word], words
     names = "local_storage_hit", "remote_storage_hit", "cache_miss"
     json.dump({name: words.count(name) > 0 for name in names}, open("out/results.py", "w"))
 """
@@ -62,3 +63,15 @@ def test_a_server_shares_them_and_its_password_is_kept_nowhere(compile_):
     work = Store.default().path / compile_.stderr.partition("log is ")[2].strip()
     files = [path.read_bytes() for path in work.parent.rglob("*") if path.is_file()]
     assert not any(b"s3cret" in data for data in [*files, compile_.stderr.encode()])
+
+
+def test_an_edit_to_host_code_of_a_cuda_source_is_seen(tmp_path):
+    script = """
+        for word in "first", "second":
+            open("a header.h", "w").write('const char *word = "%s";' % word)
+            sh("sleep 1; nvcc -c k.cu; strings k.o | grep -xE 'first|second' >> out/seen.py")
+    """
+    kernel = '#ifndef __CUDA_ARCH__\n#include "a header.h"\n#endif\n'
+    source = project(tmp_path / "edited", {"build.py": script, "k.cu": kernel})
+    wheel = xjetson("build", source, *DEBIAN_12, "--allow-no-gpu", "-o", tmp_path).stdout.strip()
+    assert member(wheel, "seen.py").split() == ["first", "second"]

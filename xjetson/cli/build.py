@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
     wanted = read_requirements(args.requirement)
     if not recipes:
         refuse_recipe_options(args)
-        check_remote_cache(request.remote_cache)
+        check_remote_cache(args.remote_cache)  # The variable may be meant for Bazel alone.
     if options.source and len(whats) != 1:
         raise UsageError("--source is the source of one project.", "Name exactly one to build.")
     if options.source and compiled:

@@ -1,6 +1,29 @@
 #!/bin/bash
 # Stands in for nvcc: whichever GPUs a project names or tries to detect, the code is the boards'.
-nvcc() { CCACHE_COMPILERTYPE=nvcc exec ccache /usr/local/cuda/bin/nvcc.real "$@"; }
+real=/usr/local/cuda/bin/nvcc.real
+nvcc() { CCACHE_COMPILERTYPE=nvcc CCACHE_PREFIX_CPP=${real%.real} exec ccache $real "$@"; }
+
+# ccache knows a compile by the output of -E, in which nvcc leaves out the code for the host alone.
+# So its -E comes here, and gets the flags and every file that any of nvcc's passes reads.
+if [ "$1" = $real ]; then
+    set -eo pipefail
+    words=() output=''
+    while shift && [ $# != 0 ]; do
+        case $1 in
+            -E) ;;
+            -o) output=$2 && shift ;;
+            *) words+=("$1") ;;
+        esac
+    done
+    rule=$($real -M "${words[@]}")
+    mapfile -t files < <(sed -E '1s/^[^:]*://; s/^ +| *\\$//g; s/\\ / /g; /^$/d' <<<"$rule")
+    {
+        printf '# 1 "%s"\n' "${files[@]}"
+        printf '%q\n' "${words[@]}"
+        sha256sum -- "${files[@]}"
+    } >"$output"
+    exit
+fi
 
 [ -z "$XJETSON_KEEP_ARCH" ] || nvcc "$@"
 words=() named='' single='' value_follows=''
