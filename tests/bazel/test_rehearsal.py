@@ -42,7 +42,7 @@ def compiler_of_the_table(build, other_than=None):
 
 
 def objects(work):
-    return {p.name: p.stat().st_mtime_ns for p in (work / "bazel/execroot").glob("**/*.o")}
+    return {path.name for path in (work / "bazel/execroot").glob("**/*.o")}
 
 
 def local_processes(record):
@@ -54,7 +54,7 @@ def local_processes(record):
 def story(tmp_path_factory):
     """One build in which a compiler is killed, which is then interrupted, and then run again.
 
-    It has no disk cache, so what it does not compile again it has kept in its work folder.
+    The second run finds no shared cache, so what it does not compile it has in its work folder.
     """
     folder = tmp_path_factory.mktemp("rehearsal")
     with rehearsal(folder, USUAL) as project, Files(f"team:{PASSWORD}") as cache:
@@ -75,7 +75,9 @@ def story(tmp_path_factory):
         before = objects(project.work("first"))
         interrupted = SimpleNamespace(code=build.returncode, said=said, objects=before)
         interrupted.left_output = project.output("first").exists()
+        uploaded, cache.files = cache.files, {}
         resumed = project.build("first", *flags)
+        cache.files |= uploaded
         yield SimpleNamespace(
             project=project, cache=cache, source=source, interrupted=interrupted, resumed=resumed
         )
@@ -88,11 +90,10 @@ def test_a_killed_compiler_is_survived_with_fewer_jobs(story):
 def test_an_interrupted_build_goes_on_without_compiling_again(story):
     assert story.interrupted.code == 128 + signal.SIGINT
     assert not story.interrupted.left_output
-    done, now = story.interrupted.objects, objects(story.project.work("first"))
-    assert {"kernel.pic.o", "generator.o", "squares.pic.o"} <= done.keys()
-    done.pop("table.pic.o", None)
-    assert done.items() <= now.items()
-    assert local_processes(story.project.record("first")) == 3  # The table, the link and the API.
+    assert {"generator.o", "squares.o"} <= story.interrupted.objects
+    # The table, the link and the API are left, and whichever of these Bazel had not begun.
+    not_begun = {"kernel.pic.o", "squares.pic.o"} - story.interrupted.objects
+    assert local_processes(story.project.record("first")) == 3 + len(not_begun)
 
 
 def test_the_wheel_is_for_the_board_and_the_source_is_untouched(story):

@@ -20,13 +20,15 @@ pytestmark = pytest.mark.slow
 RECIPE = Path(__file__).with_name("one_cwise_op.toml")
 KERNELS = ["relu_op_gpu", "bias_op_gpu", "cwise_op_sign_gpu"]
 NO_LLVM = "--bazel-flag=--//tensorflow/core/kernels/mlir_generated:enable_gpu=false"
+# The rule for the system's protoc makes a link, and the copy that a cache gives finds no imports.
+KEEP_LINKS = "--bazel-flag=--modify_execution_info=Genrule=+no-cache"
 ASK_FOR_BFLOAT16 = """
 import ctypes, sys
 library = ctypes.PyDLL(sys.argv[1])
 library._ZN3tsl9ml_dtypes13RegisterTypesEv()
 dtype = library._ZN3tsl9ml_dtypes16GetBfloat16DtypeEv
 dtype.restype = ctypes.c_void_p
-print(ctypes.cast(dtype(), ctypes.py_object).value)
+print(ctypes.cast(dtype(), ctypes.py_object).value.__name__)
 """
 
 
@@ -36,7 +38,8 @@ def builder(target, output):
     requirements = (f"--install={text}" for text in load_recipe(RECIPE).requires.values())
     with_packages = [*target, *requirements]
     xjetson("run", *with_packages, "--", "true")
-    common = ["--offline", "--source", tensorflow_archive(), "--bazel", bazel("6.5.0"), NO_LLVM]
+    common = ["--offline", "--source", tensorflow_archive(), "--bazel", bazel("6.5.0")]
+    common += [NO_LLVM, KEEP_LINKS]
 
     def build(labels, *flags):
         words = [*target, *common, *overrides(), "-o", output, "--only-bazel-targets", *flags]
@@ -86,7 +89,9 @@ def test_it_finds_cuda_cudnn_and_tensorrt_in_nvidias_layout(tmp_path):
         labels = ["//tensorflow/core/kernels:relu_op_gpu"]
         files, log = build(labels, "--bazel-flag=--output_groups=compilation_outputs")
         assert_kernels([files["relu_op_gpu.cu.pic.o"]], *target[:4])
-        assert "Found TensorRT 8.5.2" in log
+        assert "Found TensorRT 8 in" in log
         assert "Found cuDNN 8" in log
-        files, _ = build(["@local_config_tensorrt//:tensorrt_lib"])
-        assert read_report(files["libnvinfer.so.8"]).machines
+        copies = ["@local_config_tensorrt//:tensorrt_lib", "@local_config_cuda//cuda:cudnn-include"]
+        files, _ = build(copies)
+        assert list(read_report(files["libnvinfer.so.8"]).machines) == ["aarch64"]
+        assert "CUDNN_MAJOR 8" in files["cudnn_version.h"].read_text()

@@ -76,7 +76,7 @@ class BazelBuild:
             self._supply(output)
 
     def compile(
-        self, jobs: int, cluster_jobs: int | None, disk_cache: bool, remote: Remote
+        self, jobs: int, cluster_jobs: int | None, disk_cache: str, remote: Remote
     ) -> Output:
         """Build the targets.
 

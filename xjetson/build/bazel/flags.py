@@ -50,7 +50,7 @@ def has_caches(version: Version) -> bool:
     return version >= (0, 14)
 
 
-def cache_options(version: Version, disk: bool, remote: Remote) -> list[str]:
+def cache_options(version: Version, disk: str, remote: Remote) -> list[str]:
     options = []
     # What can be used together with the disk cache has grown with the versions.
     disk_since = (0, 14)
@@ -69,8 +69,8 @@ def cache_options(version: Version, disk: bool, remote: Remote) -> list[str]:
         disk_since = (5, 0)
     if version < (0, 27) and any(url.startswith("grpcs:") for url in remote.urls):
         options.append("--tls_enabled")
-    if disk and version >= disk_since:
-        options.append(f"--disk_cache={places.DISK_CACHE}")
+    if version >= disk_since:
+        options.append(f"--disk_cache={disk}")
     return options
 
 

@@ -12,15 +12,10 @@ from xjetson.data import Model, data_path, read_toml, validate
 from xjetson.errors import UsageError
 from xjetson.store import remove, write_atomically
 
-# Only on SIGINT does Bazel note its latest results before it ends, so it gets that one, once.
 _LAUNCHER = """\
-#!/bin/bash
+#!/bin/sh
 [ "$1" != --version ] || exec {program} --version
-set -m
-{program} {options} "$@" &
-set +m
-trap 'trap "" INT TERM; kill -INT $!' INT TERM
-wait $! || wait $!
+exec {program} {options} "$@"
 """
 
 

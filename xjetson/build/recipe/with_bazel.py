@@ -115,9 +115,11 @@ def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote)
     store, target, request = job.root.store, job.root.target, job.request
     tree = job.root.toolchain.tree.relative_to(store.path)  # It tells how the root is laid out.
     key = digest([job.root.lock.id, str(tree), target.sms, target.python])
-    disk_cache = request.cache and flags.has_caches(version)
-    if disk_cache:
+    # An interrupted Bazel forgets its latest results, so even --no-cache has a disk cache: the one
+    # that starts empty with the output base.
+    if request.cache:
         job.mount({places.DISK_CACHE: store.cache(f"bazel-results-{key}")})
+    disk_cache = places.DISK_CACHE if request.cache else f"{places.OUTPUT_BASE}/results"
     if remote.urls and not flags.has_caches(version):
         job.progress.note("warning: this Bazel is too old for a server; building without it")
         remote = Remote()
