@@ -13,7 +13,7 @@ from support.binaries import make_wheel, sample, samples
 from xjetson.inspect import read_report
 from xjetson.inspect.binaries import read_binary
 from xjetson.inspect.stream import CHUNK, HEAD, TAIL, Member, Stream
-from xjetson.inspect.zstd import zstd
+from xjetson.zstd import zstd
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from xjetson.apt.deb import control_file, zstd
+from xjetson.apt.deb import control_file
+from xjetson.zstd import zstd
 
 COMPRESSORS = {
     "": bytes,

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,11 +14,7 @@ import arpy
 
 from xjetson.apt import xz
 from xjetson.errors import UsageError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from xjetson.zstd import zstd
 
 MAX_CONTROL_BYTES = 4 << 20
 

@@ -143,7 +143,7 @@ def _decompressed(file: IO[bytes], head: bytes) -> tuple[Any, tuple[type[Excepti
 
         return bz2.open(file), ()
     if head.startswith(b"\x28\xb5\x2f\xfd"):
-        from xjetson.inspect.zstd import zstd
+        from xjetson.zstd import zstd
 
         return zstd.open(file), (zstd.ZstdError,)
     return file, ()

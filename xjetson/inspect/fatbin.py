@@ -64,7 +64,7 @@ def _cuda_of_cubin(sm: int, abi: int, head: bytes) -> Version:
 
 
 def _unzstd(data: bytes) -> bytes:
-    from xjetson.inspect.zstd import zstd
+    from xjetson.zstd import zstd
 
     try:
         return zstd.ZstdDecompressor().decompress(data, STUB_BYTES[CUBIN])
