@@ -66,6 +66,7 @@ def test_tags_markers_and_python_bounds_are_the_targets(house):
         "take arm-2-py3-none-any.whl",
         f"take lib-1-{CP36}.whl",
     ]
+    assert house.plan("arm", "--install", "arm") == ["take arm-2-py3-none-any.whl"]
     assert house.plan("app", target=JETPACK_3) == [
         "take app-1.0-py3-none-any.whl",
         "take arm-1-py3-none-any.whl",

@@ -79,7 +79,11 @@ class Builder:
         """What --install names."""
         if self._pins is None:
             self._pins = {}  # Until they are known, for a source among them.
-            policy = Policy(find_links=self.request.find_links, without_deps=frozenset([ALL]))
+            policy = Policy(
+                find_links=self.request.find_links,
+                prefer_binary=True,
+                without_deps=frozenset([ALL]),
+            )
             self._pins = self.resolver(policy).resolve(map(parse_need, self.request.installs))
         return self._pins
 
@@ -154,8 +158,9 @@ class Builder:
 
     def for_running(self, folder: Path) -> tuple[Root, Env]:
         """An env with what --install names and all that it needs, and a root that it can run in."""
+        self._pins = {}  # Nothing is built against them here, so they may give way to each other.
         policy = replace(self.policy(self.request.constraints), prefer_binary=True)
-        dists = self.resolver(policy).resolve(self.installs).values()
+        dists = self.resolver(policy).resolve(map(parse_need, self.request.installs)).values()
         wheels = {dist.name: self.wheel(dist).wheel for dist in dists}
         # A manylinux wheel brings its libraries along. Any other was linked with the release's.
         linked = [name for name, wheel in wheels.items() if "-linux_" in wheel.name]

@@ -161,11 +161,14 @@ class Resolver(resolvelib.AbstractProvider[Need, _Candidate, Key]):
         if dist.link.is_wheel and dist in self._direct and self.choices.wheel_rank(dist) is None:
             raise _Unusable(dist, "its tags are those of another Python or machine")
         self._check_hash(dist, self._hashes.get(dist.name, frozenset()))
-        if {dist.name, ALL} & self.policy.without_deps:
+        alone = {dist.name, ALL} & self.policy.without_deps
+        if alone and not dist.link.is_wheel:  # Its metadata could cost a build.
             return []
         metadata = self.metadata(dist)
         if not takes_python(metadata.requires_python, self.target.python_full):
             raise _Unusable(dist, f"{_NEEDS_PYTHON} {metadata.requires_python}")
+        if alone:
+            return []
         try:
             needs = [
                 parse_requirement(text)
