@@ -154,3 +154,12 @@ def test_the_emulator_leaves_a_script_to_the_host(toolchain, tmp_path):
     (tmp_path / "test.sh").write_text('#!/bin/sh\necho "$1"\n')
     script = "chmod +x test.sh; aarch64-linux-gnu-run ./test.sh 'a b'"
     assert shell(toolchain, script, tmp_path) == "a b\n"
+
+
+def test_bazels_compiler_takes_any_file_as_cuda_after_x_cuda(toolchain, tmp_path):
+    (tmp_path / "k.cc").write_text(KERNEL + "const char* text = TEXT;\n")
+    options = ["-x", "cuda", "-std=gnu++14", '-DTEXT="a, $b c"', "-MD", "-MF", "k.d"]
+    run(toolchain / "bazel/cc", *options, "-c", "k.cc", "-o", "k.o", cwd=tmp_path)
+    assert list(read_report(tmp_path / "k.o").cubin) == [72]
+    assert b"a, $b c\0" in (tmp_path / "k.o").read_bytes()
+    assert "cuda_runtime.h" in (tmp_path / "k.d").read_text()
