@@ -5,7 +5,7 @@ from pathlib import Path
 from measure import XJETSON, Row, timed
 from support.rehearsal import Files, rehearsal
 
-PARTS = 32
+PARTS = 48
 """With these the cold build takes minutes. A real project is hours, and gains more."""
 PART = """
 #include <map>
@@ -36,9 +36,10 @@ def run(scratch: Path) -> list[Row]:
         cold = build("first", f"--remote-cache={cache.url}")
         remote = build("second", f"--remote-cache={cache.url}", "--no-cache")
         disk = build("third")
-        again = build("third")
         for checkout in ("second", "third"):
-            assert "local" not in project.record(checkout)["bazel"]["processes"]
+            processes = project.record(checkout)["bazel"]["processes"]
+            assert "local" not in processes, processes
+        again = build("third")
     case = f"Bazel build of {PARTS + 4} files"
     return [
         Row(f"{case}, new checkout, HTTP cache", remote, "cold", cold),

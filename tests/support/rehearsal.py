@@ -117,8 +117,9 @@ class Rehearsal:
             "AARCH64": "@bazel_tools//src/conditions:linux_aarch64" if constrained else "//:cpu",
         }
         (self.source / "pins.bzl").write_text("".join(f"{k} = {v!r}\n" for k, v in pins.items()))
-        with (self.source / "kernel.cu.cc").open("a") as kernel:
-            kernel.write(f"// {self.name}\n")
+        for name in ("kernel.cu.cc", "squares.cc"):
+            with (self.source / name).open("a") as file:
+                file.write(f'const char* {name.partition(".")[0]}_seed = "{self.name}";\n')
 
     def work(self, checkout):
         (folder,) = (default_store().path / "work").glob(f"{self.name}-{checkout}-*")

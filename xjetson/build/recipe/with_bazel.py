@@ -69,6 +69,15 @@ def install_bazel(job: Job, bazel: Bazel) -> Version:
     return parse_version(text)
 
 
+def _cache_key(job: Job) -> str:
+    """A hash of what actions read and Bazel does not track: the root, the env and the settings."""
+    root, target = job.root, job.root.target
+    layout = str(root.toolchain.tree.relative_to(root.store.path))
+    settings = [job.recipe.env, dict(job.request.env), job.facts["libraries"]]
+    python = [target.python, job.facts["python packages"]]
+    return digest([root.lock.id, layout, target.sms, python, settings])
+
+
 @contextmanager
 def _output_base(job: Job, state: str) -> Iterator[None]:
     """Start afresh in another `state`: Bazel never asks again what it once found in the root.
@@ -112,9 +121,7 @@ def _deliver(job: Job, bazel: Bazel, output: Output) -> list[Path]:
 
 def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote) -> list[Path]:
     """Build the recipe's targets and the user's. Returns the files of the latter."""
-    store, target, request = job.root.store, job.root.target, job.request
-    tree = job.root.toolchain.tree.relative_to(store.path)  # It tells how the root is laid out.
-    key = digest([job.root.lock.id, str(tree), target.sms, target.python])
+    store, request, key = job.root.store, job.request, _cache_key(job)
     # An interrupted Bazel forgets its latest results, so even --no-cache has a disk cache: the one
     # that starts empty with the output base.
     if request.cache:
@@ -142,7 +149,8 @@ def compile_with_bazel(job: Job, bazel: Bazel, version: Version, remote: Remote)
     )
     # With a cluster, --jobs is for that, and the host takes what it can afford.
     jobs = affordable_jobs(job.recipe.needs.memory_gb_per_job) if remote.executor else job.jobs
-    with _output_base(job, digest([key, version])):
+    edits = [edit.model_dump() for edit in edits_of(job.recipe).values() if edit.within]
+    with _output_base(job, digest([key, version, edits])):
         downloads.offer_kept()
         _edit_repositories(job, build)
         output = build.compile(jobs, request.jobs, disk_cache, remote)
