@@ -4,6 +4,7 @@
 
 import io
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,8 +17,8 @@ from support.roots import real_root
 from xjetson.explain import diagnose, read_log
 
 LIBRARY = "echo 'int f(void){return 1;}' > f.c; echo 'int f(void); int g(void){return f();}' > g.c"
-LOAD = "$PYTHON -c 'import ctypes; ctypes.CDLL(\"./g.so\")'"
-PIP = "$PYTHON -m pip install --isolated --no-index --disable-pip-version-check --target t"
+LOAD = "python -c 'import ctypes; ctypes.CDLL(\"./g.so\")'"
+PIP = "python -m pip install --isolated --no-index --disable-pip-version-check --target t"
 
 FAULTS = {
     "killed compiler": (
@@ -70,7 +71,7 @@ FAULTS = {
     "missing module": (
         "missing-module",
         "pip install absl-py",
-        "$PYTHON -S -c 'import absl.flags'",
+        "python -S -c 'import absl.flags'",
     ),
     "illegal instruction": (
         "illegal-instruction",
@@ -110,7 +111,7 @@ FAULTS = {
         "xjetson inspect",
         f"{LIBRARY}; gcc -c g.c; printf '\\267' | dd of=g.o bs=1 seek=18 conv=notrunc; gcc -shared g.o",
     ),
-    "no memory": ("memory", "swap", "ulimit -v 500000; $PYTHON -c 'bytearray(1 << 30)'"),
+    "no memory": ("memory", "swap", "ulimit -v 500000; python -c 'bytearray(1 << 30)'"),
 }
 
 
@@ -118,7 +119,7 @@ def provoke(script, folder):
     if not all(map(shutil.which, ("gcc", "g++", "make"))):
         pytest.skip("needs gcc, g++ and make on PATH")
     log = folder / "log"
-    env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "PYTHON": sys.executable}
+    env = {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
     with log.open("wb") as out:
         code = subprocess.call(["bash", "-c", script], cwd=folder, env=env, stdout=out, stderr=out)
     return code, log
@@ -160,7 +161,8 @@ def test_a_fault_provoked_on_an_emulated_nano_gets_its_cause(code, script):
 def test_an_old_workspace_under_a_newer_bazel_gets_its_cause(tmp_path):
     (tmp_path / "WORKSPACE").write_text('new_http_archive(name = "a")\n')
     (tmp_path / "BUILD").touch()
-    start = f"{' '.join(OFFLINE)} {bazel('0.26.1')} --batch --output_user_root={tmp_path}/out"
+    words = [*OFFLINE, bazel("0.26.1"), "--batch", f"--output_user_root={tmp_path}/out"]
+    start = shlex.join(map(str, words))
     _, log = provoke(f"USER=a HOME=$PWD {start} build --color=yes //:all", tmp_path)
     assert diagnose(log).code == "bazel-version"
 
