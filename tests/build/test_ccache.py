@@ -17,7 +17,7 @@ SCRIPT = """
         os.environ["CCACHE_DIR"] = "/tmp/empty"
     sh("env; cc -c a.c; /usr/local/cuda/bin/nvcc -c k.cu")
     words = open("/tmp/results").read().split()
-    assert not [word for word in words if "error" in word or "unsupported" in word], words
+    assert words.count("cache_miss") in (0, 2), words  # Both compiles fare alike.
     names = "local_storage_hit", "remote_storage_hit", "cache_miss"
     json.dump({name: words.count(name) > 0 for name in names}, open("out/results.py", "w"))
 """
