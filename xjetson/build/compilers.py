@@ -79,6 +79,7 @@ def compilers(root: Root, request: Request, view: View) -> Iterator[View]:
         identity = "-".join([root.lock.id, *(board.soc.name for board in target.boards)])
         settings = {"cache_dir": _CACHE, "compiler_check": f"string:{identity}"}
         settings["hash_dir"] = "false"  # Some backends build in a folder of a random name.
+        settings["sloppiness"] = "include_file_ctime"  # Linking another root touches the headers.
         remote = urlsplit(
             usable[0] if (usable := _REMOTE.fullmatch(request.remote_cache or "")) else ""
         )
