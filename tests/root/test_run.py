@@ -83,6 +83,20 @@ def test_the_root_looks_like_the_board_and_passes_streams_and_exit_code(command,
     assert (here / "file").stat().st_uid == os.getuid()
 
 
+def test_a_parent_keeps_its_heap_when_it_spawns_a_child(command, tmp_path):
+    (tmp_path / "spawn.py").write_text(
+        "import os\n"
+        "kept = []\n"
+        "for n in range(40):\n"
+        "    os.waitpid(os.posix_spawn('/bin/true', ['true'], {}), 0)\n"
+        "    kept += [bytearray([n]) * 50_000 for _ in range(20)]\n"
+        "    del kept[-10:]\n"
+        "print(sum(sum(block) for block in kept))\n"
+    )
+    result = shell(command, "/opt/x86/bin/python3 spawn.py", tmp_path)
+    assert result.stdout == f"{sum(range(40)) * 500_000}\n", result.stderr
+
+
 def test_the_example_builds(command, tmp_path):
     argv = [*command, "build", REPOSITORY / "examples/saxpy", *DEBIAN_12, "--no-cache"]
     result = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)

@@ -43,6 +43,7 @@ base = {{ repositories = ["main"], depends = true, names = ["app"] }}
 nvcc = {{ side = "toolchain", repositories = ["main"], names = ["compiler"] }}
 tools = {{ side = "tools", names = [] }}
 emulator = {{ side = "tools", names = [] }}
+proot = {{ side = "tools", names = [] }}
 env = {{ side = "tools", names = [] }}
 """
 

@@ -116,16 +116,21 @@ def test_a_key_that_is_not_pinned_counts_only_when_the_user_trusts_it(tiny):
     assert tiny.is_right(tiny.fetch("--trust-key", tiny.signer.public))
 
 
-@pytest.mark.parametrize(
-    ("fields", "words"),
-    [
-        ({"Codename": "two"}, "is that of two"),
-        ({"Valid_Until": "Sat, 01 Jan 2022 00:00:00 UTC"}, "expired"),
-    ],
-)
-def test_a_well_signed_but_wrong_index_is_refused(tiny, fields, words):
-    tiny.publish(**fields)
-    assert words in tiny.refusal()
+def test_a_well_signed_index_of_another_suite_is_refused(tiny):
+    tiny.publish(Codename="two")
+    assert "is that of two" in tiny.refusal()
+
+
+def test_an_optional_group_may_lack_its_package_or_its_repository(tiny):
+    more = """
+        gone = { repositories = ["main"], names = ["gone", "spare"], optional = true }
+        far = { repositories = ["far"], names = ["far"], optional = true }
+        [repositories.far]
+        archive = "tiny"
+        suite = "two"
+    """
+    tiny.release.write_text(tiny.release.read_text() + more)
+    assert (tiny.fetch() / "usr/share/spare").is_dir()
 
 
 def test_a_mirror_replaces_the_publishers_server(tiny):

@@ -4,8 +4,6 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -45,21 +43,13 @@ def _title(repository: Repository) -> str:
 
 
 def _check_identity(release: dict[str, str], repository: Repository) -> None:
-    """A good signature on another suite's index, or on an outdated one, is not enough."""
+    """A good signature on another suite's index is not enough."""
     names = release.get("suite"), release.get("codename")
     if repository.suite and repository.names_suite and repository.suite not in names:
         raise XjetsonError(
             f"The index of {_title(repository)} is that of {names[1] or names[0]}.",
             "Use another mirror.",
         )
-    if until := release.get("valid-until"):
-        with deb.readable(f"The index of {_title(repository)}"):
-            expiry = parsedate_to_datetime(until).timestamp()
-        if expiry < datetime.now(timezone.utc).timestamp():
-            raise XjetsonError(
-                f"The index of {_title(repository)} expired on {until}.",
-                "Check this host's clock, or use another mirror.",
-            )
 
 
 @dataclass

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from xjetson.errors import UsageError
+from xjetson.errors import UsageError, XjetsonError
 from xjetson.root.backend import Backend, Command, launcher
 from xjetson.root.view import View
 from xjetson.store import remove
@@ -61,9 +61,18 @@ class Proot(Backend):
         return copy
 
     def environment(self, scratch: Path) -> dict[str, str]:
-        return {"PROOT_DONT_POLLUTE_ROOTFS": "1", "PROOT_TMP_DIR": str(scratch)}
+        return {
+            "PROOT_DONT_POLLUTE_ROOTFS": "1",
+            "PROOT_NO_SECCOMP": "1",  # Debian's build lacks the filter, and would then see no call.
+            "PROOT_TMP_DIR": str(scratch),
+        }
 
     def prefix(self, mounts: Mapping[str, Path], view: View, scratch: Path) -> Command:
+        if not any(package.name == "proot" for package in self.toolchain.lock.packages):
+            raise XjetsonError(
+                "This host needs proot to enter the root, and the mirror did not have it.",
+                "Fetch again with --update, from a mirror that has all of Debian's suites.",
+            )
         copy = self._copy()
         own = {f"/{name}": Path(f"/{name}") for name in ("dev", "proc", "sys")}
         own[HOST] = copy

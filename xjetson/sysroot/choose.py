@@ -10,6 +10,7 @@ from xjetson.apt.repository import Repositories
 from xjetson.apt.resolve import MissingPackageError, Selection, Source
 from xjetson.catalog.packages import Group, PackageSet, Side
 from xjetson.errors import UsageError, did_you_mean
+from xjetson.store import NotFoundError
 from xjetson.sysroot.lock import Locked
 from xjetson.sysroot.spec import ARCHITECTURES
 from xjetson.sysroot.supplied import Supplied, read_package
@@ -69,6 +70,9 @@ class Chooser:
             name, _, glob = text.partition("=")
             try:
                 packages.append(selection.add(name, glob or group.version, sources))
+            except NotFoundError:
+                if not group.optional:
+                    raise
             except MissingPackageError as error:
                 if not group.optional:
                     places = ", ".join(group.repositories) or "the --from folder"
