@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in ("XJETSON_JETPACK", "XJETSON_REMOTE_CACHE"):
         os.environ.pop(name, None)
 

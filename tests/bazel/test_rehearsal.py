@@ -66,7 +66,6 @@ def story(tmp_path_factory):
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as build:
             os.kill(killed := compiler_of_the_table(build), signal.SIGKILL)
             compiler_of_the_table(build, other_than=killed)

@@ -70,9 +70,10 @@ def test_the_archive_changes_in_mid_fetch(tiny, moment):
 def test_a_full_disk(tiny):
     fetch = shlex.join([*COMMAND, "sysroot", "fetch", "--release", str(tiny.release)])
     script = f"""
-        mount -t tmpfs -o size=900k none "$XJETSON_HOME" || exit 77
+        mount -t tmpfs -o size=9m none "$XJETSON_HOME"
+        fallocate --length 8300k "$XJETSON_HOME/filler"
         {fetch}; echo "first: $?"
-        mount -o remount,size=9m "$XJETSON_HOME" && cmp "$({fetch})/{LIB}/big" -
+        rm "$XJETSON_HOME/filler" && cmp "$({fetch})/{LIB}/big" -
     """
     tiny.store.mkdir()
     if subprocess.run(["unshare", "-Urm", "true"]).returncode:
