@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import stat
-import tarfile
 import tempfile
 import zipfile
 import zlib
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from xjetson.errors import UsageError
 from xjetson.store import file_sha256, remove
+from xjetson.zstd import tarfile
 
 MAX_UNPACKED_BYTES = 32 << 30
 MAX_MEMBERS = 2_000_000
