@@ -22,6 +22,7 @@ def _compare(case, flags, source, scratch):
     for package in lock.packages:
         kept = source.use("downloads", package.sha256)
         debs.append(shutil.copy(kept, fresh.use("downloads", package.sha256)))
+    del fresh
     out.mkdir()
     os.sync()
     rival = timed(["sh", "-ec", EXTRACT, "sh", *debs], cwd=out)

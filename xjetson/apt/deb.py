@@ -6,7 +6,7 @@ import lzma
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +71,7 @@ def open_part(path: Path, part: str) -> Iterator[tarfile.TarFile]:
             stream = xz.BlockReader(file.fileno(), blocks)
         elif suffix in DECOMPRESSORS:
             stream = DECOMPRESSORS[suffix](member)
-        with tarfile.open(fileobj=stream, mode="r:", encoding="utf-8") as tar:
+        with closing(stream), tarfile.open(fileobj=stream, mode="r:", encoding="utf-8") as tar:
             yield tar
 
 

@@ -78,6 +78,10 @@ class BlockReader:
         first, last = bisect.bisect(self._ends, start), bisect.bisect(self._ends, end)
         return [block for block in self.blocks[first:last] if block.start >= start]
 
+    def close(self) -> None:
+        """Free the decoder, which would otherwise wait for the garbage collector."""
+        self._chunks, self._chunk = iter(()), b""
+
     def seekable(self) -> bool:
         return True
 

@@ -16,6 +16,8 @@ from xjetson.sysroot.lock import Lock, Locked
 from xjetson.sysroot.unpack import package_key, unpack
 
 CONNECTIONS = 6
+MOST_CORES = 16
+"""Each takes the memory of two xz decoders."""
 
 
 class _Cancellable(Task):
@@ -64,7 +66,7 @@ def bring(
     """The largest go first, so that no core is left alone with one at the end."""
     packages = sorted(packages, key=lambda package: -package.size)
     absent = {p.sha256: p for p in packages if not store.use("downloads", p.sha256).is_file()}
-    cores, stop = len(os.sched_getaffinity(0)), threading.Event()
+    cores, stop = min(len(os.sched_getaffinity(0)), MOST_CORES), threading.Event()
     with ExitStack() as stack:
 
         def counter(title: str, group: Sequence[Locked]) -> Task:

@@ -9,7 +9,7 @@ import os
 import posixpath
 import re
 import tarfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Executor
 from functools import cache
 from pathlib import Path
@@ -91,7 +91,9 @@ class _Unpacker:
             raise self.refuse(f"a path in it is longer than the limit of {MAX_PATH}")
         return posixpath.normpath(name)
 
-    def read(self, tar: tarfile.TarFile, keeps: Callable[[str], bool]) -> set[str]:
+    def read(
+        self, tar: tarfile.TarFile, keeps: Callable[[str], bool], only: Collection[str]
+    ) -> set[str]:
         """Returns the members that were left out, though a hard link that is kept needs them."""
         needed = set()
         for number, member in enumerate(tar):
@@ -116,6 +118,8 @@ class _Unpacker:
                 raise self.refuse(f"{path} is a sparse file")
             elif member.isreg():
                 self.nodes[path] = self.file(tar, member, str(number))
+            if only and all(name in self.nodes for name in only):
+                break
         return needed
 
     def file(self, tar: tarfile.TarFile, member: tarfile.TarInfo, name: str) -> Node:
@@ -173,7 +177,7 @@ def unpack(
         with (
             deb.open_part(source, "data") if package.form == "deb" else tarfile.open(source) as tar
         ):
-            return unpacker.read(tar, keeps)
+            return unpacker.read(tar, keeps, package.only)
 
     with deb.readable(title):
         if needed := read(keeps):
