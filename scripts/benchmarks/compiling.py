@@ -24,7 +24,8 @@ SOURCES = {
         template std::string histogram<double>(int);
     """,
 }
-COMPILE = f"-O2 -c {' '.join(SOURCES)}"
+ROUNDS = 3
+COMPILE = f"-O2 -c {' '.join([*SOURCES] * ROUNDS)}"
 
 
 def run(scratch):

@@ -102,6 +102,20 @@ def test_another_soc_python_and_extra_through_one_mirror(mirror, tmp_path):
     assert found.packages["sysroot", "libopencv-dev"]["archive"] == "jetson"  # Ubuntu's is higher.
 
 
+def test_the_release_that_is_taken_when_none_is_named(mirror, tmp_path):
+    def plan(**env):
+        env["XJETSON_HOME"] = tmp_path / "store"
+        return xjetson("build", "--target", "nano", "--dry-run", env=env, code=None).stderr
+
+    assert "JetPack 4.6.6, Python 3.6 (the board's newest" in plan()
+    fetch(tmp_path, "--jetpack", "4.3", *mirror.flags)
+    assert "JetPack 4.3, Python 3.6 (the one fetched" in plan()
+    assert "JetPack 4.4, Python 3.6\n" in plan(XJETSON_JETPACK="JP4.4")
+    (other := tmp_path / "4.4.toml").write_text('extends = "releases/4.3"\nlinks.x = "usr"')
+    fetch(tmp_path, "--release", other, *mirror.flags)
+    assert "Several fetched JetPacks suit this board: 4.3, 4.4." in plan()
+
+
 def test_a_mirror_that_nvidia_did_not_sign_is_refused(mirror, tmp_path):
     for path in ("jetson/jetson-ota-public.asc", "ubuntu-ports/project/ubuntu-archive-keyring.gpg"):
         (mirror.folder / path).parent.mkdir(exist_ok=True)

@@ -86,6 +86,18 @@ def test_a_wheel_that_fails_its_check_is_not_delivered(project, tmp_path):
     assert not (tmp_path / "dist").exists()
 
 
+def test_a_recipes_wheelhouse_keeps_to_its_bounds(project, tmp_path):
+    own = wheel(tmp_path / "own", "plain", requires=["needed"]).parent
+    for version in ("1.0", "2.0"):
+        links = wheel(tmp_path / "links", "needed", version).parent
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(f'{recipe.read_text()}bounds = ["needed<2"]\n')
+    flags = ["--deps", f"--override=part={own}", "--find-links", links]
+    xjetson(*project.command, *flags, env={"PIP_NO_INDEX": "1"})
+    names = {path.name.partition("-py3")[0] for path in tmp_path.glob("dist/*.whl")}
+    assert names == {"plain-1.0", "needed-1.0"}
+
+
 def test_a_bazel_is_taken_out_of_its_installer(tmp_path):
     (installer := tmp_path / "installer.sh").write_text("#!/bin/bash\nexit\n")
     with zipfile.ZipFile(installer, "a") as files:

@@ -88,7 +88,7 @@ class _Contents:
             except BaseException as error:
                 errors.append(error)
 
-        large = sum(member.size > 4 * CHUNK for member in members)
+        large = sum(member.size > CHUNK for member in members)
         count = min(large, MAX_THREADS - 1, spare_cores)
         threads = [threading.Thread(target=work, args=[True], daemon=True) for _ in range(count)]
         for thread in threads:

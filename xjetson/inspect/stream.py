@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-CHUNK = 1 << 18
+CHUNK = 1 << 20
 HEAD = 2 << 20
 TAIL = 6 << 20
 AROUND = 1 << 19
-AHEAD = 16
+AHEAD = 4
 MAX_PASSES = 6
 
 

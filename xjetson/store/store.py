@@ -39,14 +39,13 @@ class Store:
 
     def _open_list(self) -> IO[str]:
         (self.path / "users").mkdir(exist_ok=True)
-        file = tempfile.NamedTemporaryFile("w", prefix="xjetson-", dir=self.path / "users")  # noqa: SIM115
-        fcntl.flock(file, fcntl.LOCK_EX)
-        name = Path(file.name)
-        if name.with_name(name.name.upper()).exists():
+        if (self.path / "USERS").exists():
             raise UsageError(
                 f"The store {self.path} is on a file system that ignores letter case.",
                 "Linux headers need both cases: set XJETSON_HOME to a folder on a Linux one.",
             )
+        file = tempfile.NamedTemporaryFile("w", prefix="xjetson-", dir=self.path / "users")  # noqa: SIM115
+        fcntl.flock(file, fcntl.LOCK_EX)
         return file
 
     def use(self, kind: str, key: str) -> Path:
