@@ -7,6 +7,7 @@ import sys
 
 if sys.version_info >= (3, 14):
     import tarfile
+
     from compression import zstd
 else:
     from backports import zstd

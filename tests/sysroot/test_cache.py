@@ -45,7 +45,7 @@ def test_prune_leaves_a_folder_that_is_no_store_alone(tiny):
 
 
 def test_a_store_that_ignores_letter_case_is_refused(tiny):
-    """Few kernels let a user mount such a file system, so a link gives the folder its other name."""
+    """Few kernels let a user mount such a file system, so a link gives a folder its other name."""
     tiny.store.mkdir()
     (tiny.store / "USERS").symlink_to("users")
     assert "ignores letter case" in tiny.refusal(code=2)
