@@ -14,6 +14,11 @@ else:
     import tomli as tomllib
 
 MAX_FILE_BYTES = 8 << 20
+REMEDIES = {
+    "string_type": 'Write it in quotes, a version too: "3.10".',
+    "tuple_type": 'Write it as a list: ["one", "two"].',
+    "extra_forbidden": "There is no such key: check its spelling, in lower case.",
+}
 
 Verified = Literal["built", "rehearsed", "researched"]
 """How far a release or recipe is proved: on real packages, on a likeness, or on paper."""
@@ -76,4 +81,5 @@ def validate(model: type[M], table: object, path: Path) -> M:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "top level"
-        raise UsageError(f"{path}: {where}: {first['msg']}.", "Correct the file.") from error
+        remedy = REMEDIES.get(first["type"], "Correct the file.")
+        raise UsageError(f"{path}: {where}: {first['msg']}.", remedy) from error

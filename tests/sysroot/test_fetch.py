@@ -191,3 +191,12 @@ def test_the_projects_file_names_release_extras_and_lock(tiny):
     assert "tx2" in result.stderr
     assert Path(result.stdout.strip(), "usr/share/spare").is_dir()
     assert (tiny.folder / "x.lock").is_file()
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [("jetpack = 4.10", "in quotes"), ('with = "zlib1g"', "as a list"), ('Target = ""', "no such")],
+)
+def test_a_slip_in_the_projects_file_gets_its_remedy(tmp_path, line, remedy):
+    (tmp_path / "xjetson.toml").write_text(line)
+    assert remedy in refusal("sysroot", "fetch", "--offline", cwd=tmp_path)

@@ -9,13 +9,12 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from xjetson.board.agent.dists import canonical, modules
+from xjetson.build import WHEELHOUSE_LIST
 from xjetson.data import read_text
 from xjetson.errors import UsageError
 from xjetson.inspect import Report, read_report
 from xjetson.inspect.wheel import Wheel
 from xjetson.store import file_sha256
-
-WHEELHOUSE_LIST = "wheelhouse.txt"
 
 _BLOCK_BYTES = 1 << 20
 

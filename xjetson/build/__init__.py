@@ -1,1 +1,3 @@
 """Recipes and wheels."""
+
+WHEELHOUSE_LIST = "wheelhouse.txt"

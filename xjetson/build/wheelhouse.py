@@ -8,6 +8,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from xjetson.build import WHEELHOUSE_LIST
 from xjetson.build.builder import Builder
 from xjetson.build.libraries import apt_line
 from xjetson.build.packages.choices import ALL, Policy
@@ -19,7 +20,6 @@ from xjetson.build.wheels import publish_made
 from xjetson.inspect import Report, judge, read_report
 from xjetson.store import write_atomically
 
-LIST = "wheelhouse.txt"
 PIP_FOR_EVERY_TAG = Version("20.3")
 
 
@@ -85,13 +85,18 @@ def make_wheelhouse(builder: Builder, dists: dict[str, Distribution]) -> Wheelho
         wheels.append(wheel)
     pip = _newer_pip(builder, wheels)
     run_pip = f"python{request.target.python} {f'{pip.name}/pip' if pip else '-m pip'}"
-    steps = [*([apt_line(packages)] if packages else []), f"{run_pip} install --no-index -r {LIST}"]
+    steps = [
+        *([apt_line(packages)] if packages else []),
+        f"{run_pip} install --no-index -r {WHEELHOUSE_LIST}",
+    ]
     lines = [
         f"# Wheels for {request.target}. To install them, run in this folder:",
         *(f"# {step}" for step in steps),
         *(f"./{wheel.name}" for wheel in wheels),
     ]
-    write_atomically(request.output / LIST, "".join(f"{line}\n" for line in lines).encode())
+    write_atomically(
+        request.output / WHEELHOUSE_LIST, "".join(f"{line}\n" for line in lines).encode()
+    )
     return Wheelhouse(wheels, steps)
 
 
